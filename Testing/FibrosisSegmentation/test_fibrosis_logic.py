@@ -15,6 +15,7 @@ from CardiacEPCore.scene.loading import add_node
 from CardiacEPCore.scene.masks import segment_mask, set_segments
 from CardiacEPCore.scene.writing import set_model, set_volume, vtk_matrix
 from FibrosisSegmentationLib import FibrosisSegmentationLogic, Settings
+from FibrosisSegmentationLib.evaluation.structures import FIBROSIS, WALL
 from FibrosisSegmentationLib.imaging.filters import moved
 from FibrosisSegmentationLib.synthetic import synthetic_lge
 from support.lge_cases import as_node, atrium, ball, true_cuts
@@ -51,6 +52,23 @@ def test_the_figures_are_the_samples_own(result):
     assert np.interp(result.threshold, curve["threshold"], curve["burden_percent"]) == pytest.approx(
         burden(result), abs=0.01
     )
+
+
+@pytest.mark.parametrize("method", ["wall-peak", "iir"])
+def test_the_burden_by_threshold_is_what_moving_the_threshold_gives(logic, inputs, method):
+    result = logic.segment(*inputs, Settings(method=method), cuts=true_cuts())
+    segments = result.segments()
+    painted = segments[FIBROSIS].array.copy()
+    painted[: len(painted) // 3] = segments[WALL].array[: len(painted) // 3]
+    set_segments(result.segmentation, segments | {FIBROSIS: segments[FIBROSIS].like(painted)})
+    columns = result.burden_by_threshold()
+    for threshold in (1.05, 1.4):
+        logic.setThreshold(result, threshold)
+        row, summary = np.isclose(columns["threshold"], threshold), result.summary()
+        assert len(columns) == 4 and summary["corrected_by_hand"]
+        assert {key: column[row].item() for key, column in columns.items()} == pytest.approx(
+            {key: summary[key] for key in columns}, abs=0.01
+        )
 
 
 def test_a_very_noisy_scan_gets_a_caution(logic, scene, result):

@@ -1,9 +1,12 @@
 """A state's figures: the burden with its range, classes and stage."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.summary import Summary
-from FibrosisSegmentationLib.scar.burden import UTAH_NOTE, utah_stage
+from FibrosisSegmentationLib.scar.burden import CURVE_THRESHOLDS, UTAH_NOTE, percent_above, utah_stage
 from FibrosisSegmentationLib.scar.corrections import State
 from FibrosisSegmentationLib.scar.detection import Reading
 from FibrosisSegmentationLib.wall.sphericity import sphericity_percent
@@ -16,25 +19,32 @@ def threshold_doubt(noise: float) -> float:
     return max(LEAST_THRESHOLD_DOUBT, noise / 2)
 
 
-def burden_range(state: State, doubt: float) -> Summary:
-    """Return the lowest and highest burden under a voxel of contour, under the threshold's doubt, and under both.
+def _doubted(state: State, burden: FloatArray, thresholds: FloatArray | None, doubt: float) -> FloatArray:
+    """Return the burden at each threshold, by the contour's placing and by the threshold's: (3, 3, thresholds).
 
     What the user has corrected by hand is in no doubt.
     """
-    found, readings, burden = state.map, state.measurement.readings, state.map.burden()["burden_percent"]
-    if not readings or burden is None:
-        return {}
+    found = state.map
     free = found.counted & ~(found.wall.project(state.by_hand) >= 0.5)
     areas = found.wall.surface.vertex_areas
     share = areas[free].sum() / (areas[found.counted].sum() or 1)
 
-    def percent(reading: Reading, change: float) -> float:
-        flags = reading.ratio > state.threshold + change if state.threshold else reading.fibrotic
-        weights = (free * areas if found.by_area else free)[reading.vertex]
-        return 100 * share * float(weights @ flags.astype(float)) / (float(weights.sum()) or 1)
+    def percent(reading: Reading) -> FloatArray:
+        weights = (free * areas if found.by_area else free.astype(float))[reading.vertex]
+        if thresholds is None:
+            return percent_above(reading.fibrotic.astype(float), np.full((3, 1), 0.5), weights)
+        return percent_above(np.nan_to_num(reading.ratio), thresholds + np.c_[[0, -doubt, doubt]], weights)
 
-    table = np.array([[percent(reading, change) for change in (0, -doubt, doubt)] for reading in readings])
-    table = np.clip(burden + (table - table[0, 0]), 0, 100)
+    table = share * np.array([percent(reading) for reading in state.measurement.readings])
+    return np.clip(burden + (table - table[0, 0]), 0, 100)
+
+
+def burden_range(state: State, doubt: float) -> Summary:
+    """Return the lowest and highest burden under a voxel of contour, under the threshold's doubt, and under both."""
+    burden = state.map.burden()["burden_percent"]
+    if not state.measurement.readings or burden is None:
+        return {}
+    table = _doubted(state, np.array([burden]), np.array([state.threshold]) if state.threshold else None, doubt)
     ranges = {"burden": table, "burden_contour": table[:, 0]} | (
         {"burden_threshold": table[0]} if state.threshold else {}
     )
@@ -43,6 +53,19 @@ def burden_range(state: State, doubt: float) -> Summary:
         for name, values in ranges.items()
         for end, pick in (("low", np.min), ("high", np.max))
     }
+
+
+def burden_by_threshold(state: State, doubt: float | None) -> dict[str, FloatArray]:
+    """Return the burden and its range as moving the threshold would give them, the user's corrections included."""
+    found = state.map
+    decided = np.where(found.enhanced, 2 * CURVE_THRESHOLDS[-1], 0)
+    ratio = np.where(state.by_hand, decided, np.nan_to_num(found.ratio)).astype(np.float32)
+    burden = replace(found, ratio=ratio).burden_at()
+    columns = {"threshold": CURVE_THRESHOLDS, "burden_percent": burden}
+    if doubt and state.measurement.readings:
+        table = _doubted(state, burden, CURVE_THRESHOLDS, doubt)
+        columns |= {"burden_low_percent": table.min(axis=(0, 1)), "burden_high_percent": table.max(axis=(0, 1))}
+    return columns
 
 
 def burden_figures(state: State, doubt: float | None) -> Summary:

@@ -19,7 +19,13 @@ from FibrosisSegmentationLib.imaging.filters import moved
 from FibrosisSegmentationLib.scar.burden import percent_above
 from FibrosisSegmentationLib.scar.change import change_figures
 from FibrosisSegmentationLib.scar.corrections import State, read_corrections, segment_names, segments_of, uncorrected
-from FibrosisSegmentationLib.scar.figures import body_sphericity, burden_figures, stage_figures, threshold_doubt
+from FibrosisSegmentationLib.scar.figures import (
+    body_sphericity,
+    burden_by_threshold,
+    burden_figures,
+    stage_figures,
+    threshold_doubt,
+)
 from FibrosisSegmentationLib.scene.cautions import case_cautions
 from FibrosisSegmentationLib.scene.stored import Stored, read_stored
 from FibrosisSegmentationLib.settings import Settings
@@ -140,17 +146,26 @@ class FibrosisResult(ClippedResult):
         """Return the columns of the burden against the threshold, with the noise floor at each."""
         return (state or self.state()).curve()
 
+    @property
+    def _threshold_doubt(self) -> float | None:
+        return None if (noise := self.data.get("noise")) is None else threshold_doubt(noise)
+
+    def burden_by_threshold(self) -> dict[str, FloatArray]:
+        """Return the columns of the corrected burden and its range at each threshold. Empty if it has neither."""
+        state = self.state()
+        has_both = state.threshold and state.is_clipped and state.map.counted.any()
+        return burden_by_threshold(state, self._threshold_doubt) if has_both else {}
+
     def summary(self, state: State | None = None) -> Summary:
         state, data, settings = state or self.state(), self.data, self.settings
-        noise = data.get("noise")
-        whole = burden_figures(state, None if noise is None else threshold_doubt(noise))
+        whole = burden_figures(state, self._threshold_doubt)
         figures: Summary = {("" if state.is_clipped else "unclipped_") + key: value for key, value in whole.items()}
         figures |= {
             "method": settings.method,
             "burden_measure": "area" if state.map.by_area else "volume",
             "threshold": self.threshold,
             "threshold_raised": bool(data.get("threshold_raised")) and settings.threshold is None,
-            "blood_noise": noise,
+            "blood_noise": data.get("noise"),
             "noise_floor_percent": self.noise_floor_percent(state),
             "cavity_volume_ml": data["cavity_volume_ml"],
             "clipping": data["clipping"] + ", adjusted" * (bool(data["found_cuts"]) and self.cuts_adjusted()),
