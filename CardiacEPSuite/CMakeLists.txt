@@ -163,6 +163,7 @@ set(MODULE_PYTHON_SCRIPTS
   CardiacEPSuiteLib/batch/analysis.py
   CardiacEPSuiteLib/batch/carried.py
   CardiacEPSuiteLib/batch/cohort.py
+  CardiacEPSuiteLib/batch/common_threshold.py
   CardiacEPSuiteLib/batch/contact_sheet.py
   CardiacEPSuiteLib/batch/manifest.py
   CardiacEPSuiteLib/batch/naming.py

@@ -18,18 +18,30 @@ class BatchSettings(BaseSettings):
     outcome: str = setting(
         "", "The column by which the cohort's maps are split; if not set, one that says yes or no of a recurrence"
     )
+    common_threshold: float | None = setting(
+        None,
+        "The fibrosis threshold at which all scans are also compared; if not set, the highest that any scan got",
+        minimum=0.8,
+        maximum=2,
+    )
     carry: str = setting(
         "", "Columns to copy to the cohort's table although they could identify a patient, with commas between them"
     )
 
 
-def _scene(parser: ArgumentParser) -> None:
-    parser.add_argument("scene", type=Path, metavar="SCENE", help="A saved scene (.mrb) with the modules' results")
+def image_arguments(parser: ArgumentParser, name: str) -> None:
     add = parser.add_argument
-    add("--image", type=Path, metavar="FILE", help="A surface or segmentation of the left atrium, to join the maps to")
+    add(name, type=Path, metavar="FILE", help="A surface or segmentation of the left atrium, to join the maps to")
     add("--image-label", metavar="NAME", help="The atrium's segment or label in it, if that is open")
     add("--image-cuts", type=Path, metavar="FILE", help="Its cuts, such as an earlier run's image_cuts.mrk.json")
-    add("--accept-registration", action="store_true", help="Vouch for each map's pose, even a doubtful one")
+
+
+def _scene(parser: ArgumentParser) -> None:
+    parser.add_argument("scene", type=Path, metavar="SCENE", help="A saved scene (.mrb) with the modules' results")
+    image_arguments(parser, "--image")
+    parser.add_argument(
+        "--accept-registration", action="store_true", help="Vouch for each map's pose, even a doubtful one"
+    )
 
 
 def _manifest(parser: ArgumentParser) -> None:

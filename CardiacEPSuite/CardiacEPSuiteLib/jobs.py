@@ -1,10 +1,13 @@
 """What the home module's subcommands do."""
 
+from argparse import Namespace
+from pathlib import Path
+
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.io.cuts import read_anatomy, write_cuts
 from CardiacEPCore.io.surfaces import write_surface
 from CardiacEPCore.io.table import write_table
-from CardiacEPCore.progress import span, steps
+from CardiacEPCore.progress import Progress, span, steps
 from CardiacEPCore.report.outcome import Outcome
 from CardiacEPCore.runtime.command import Job
 from CardiacEPCore.scene.hearts import load_segmentation
@@ -31,7 +34,9 @@ def case(job: Job) -> Outcome:
     }
     settings = logic.settings().from_dict(logic.settings().to_dict() | chosen)
     if job.args.image:
-        _use_image(job, logic)
+        if not logic.patient.maps():
+            raise InputError("The scene has no atrial map to join to the image. Give the scene.mrb that `lat` wrote.")
+        use_image(logic, job.args.image, job.args, job.folder, span(job.progress, 0.4, 0.5))
     logic.analyse(settings, span(job.progress, 0.5, 0.75))
     if job.args.accept_registration:
         for registration in logic.patient.registrations():
@@ -40,14 +45,13 @@ def case(job: Job) -> Outcome:
     return _describe(job, logic, TITLE)
 
 
-def _use_image(job: Job, logic: CardiacEPSuiteLogic) -> None:
-    if not logic.patient.maps():
-        raise InputError("The scene has no atrial map to join to the image. Give the scene.mrb that `lat` wrote.")
-    node = load_segmentation(logic.scene, job.args.image)
+def use_image(logic: CardiacEPSuiteLogic, path: Path, args: Namespace, folder: Path, progress: Progress) -> None:
+    """Let a file of the left atrium stand for the image, and write its cuts."""
+    node = load_segmentation(logic.scene, path)
     node.SetName("Image of the atrium")
-    cuts = read_anatomy(job.args.image_cuts) if job.args.image_cuts else None
-    atrium = logic.useSurface(node, job.args.image_label, cuts, span(job.progress, 0.4, 0.5))
-    write_cuts(job.folder / "image_cuts.mrk.json", atrium.anatomy)
+    cuts = read_anatomy(args.image_cuts) if args.image_cuts else None
+    atrium = logic.useSurface(node, args.image_label, cuts, progress)
+    write_cuts(folder / "image_cuts.mrk.json", atrium.anatomy)
 
 
 def _describe(job: Job, logic: CardiacEPSuiteLogic, title: str) -> Outcome:

@@ -1,3 +1,6 @@
+import shutil
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -90,6 +93,14 @@ def test_a_saved_scene_restores_results_unedited(scene, model, tmp_path):
     assert again.inputs()["surface"].GetName() == "Atrium"
     stored = reading.arrays_from_text(again.output("arrays"))["height"]
     np.testing.assert_array_equal(stored, reading.arrays_from_model(first.output("map"))["height"])
+
+
+def test_a_full_disk_is_not_blamed_on_the_scene(scene, model, tmp_path, monkeypatch):
+    host.save_scene(scene, tmp_path / "a.mrb")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(OSError, match=r"no room .* to unpack a\.mrb"):
+        host.load_scene(tmp_path / "a.mrb", scene)
+    assert model.GetScene() is scene
 
 
 def test_faces_without_a_value_are_drawn_grey_and_only_once(model):

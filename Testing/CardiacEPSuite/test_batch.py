@@ -10,13 +10,17 @@ import time
 import zipfile
 from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 from scipy import ndimage
 
+from CardiacEPCore import sample
 from CardiacEPCore.ecg.synthetic import synthetic_ecg
 from CardiacEPCore.errors import Cancelled, InputError
+from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.io.ecg import read_ecg, write_ecg_csv
+from CardiacEPCore.io.surfaces import write_surface
 from CardiacEPCore.io.table import read_table
 from CardiacEPCore.io.volumes import write_volume
 from CardiacEPCore.progress import silent
@@ -31,6 +35,7 @@ from CardiacEPSuiteLib.commands import BatchSettings
 from CardiacEPSuiteLib.scene.subjects import choose_subject, subjects
 from FibrosisSegmentationLib.evaluation.structures import FIBROSIS, WALL
 from FibrosisSegmentationLib.synthetic import synthetic_lge
+from LATInterpolationLib import synthetic as lat_sample
 
 
 @pytest.fixture
@@ -115,7 +120,7 @@ def test_a_correction_updates_the_table_and_outlives_a_changed_setting(manifest,
     corrected = saved.read_bytes()
     _, row = run(1.2)
     assert (row["status"], float(row["fibrosis_burden_percent"])) == ("corrected", 100)
-    assert "fibrosis.dice" not in row
+    assert "fibrosis.dice" not in row and float(row["fibrosis_common_burden_percent"]) == 100
     assert [path.parts[-3] for path in out.rglob("fibrosis.nrrd")] == ["uncorrected"]
     assert run(1.2) == (0, row)
 
@@ -124,6 +129,41 @@ def test_a_correction_updates_the_table_and_outlives_a_changed_setting(manifest,
     assert float(outdated["fibrosis_burden_percent"]) < 50
     assert run(1.2) == (0, row)
     assert saved.read_bytes() == corrected
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_all_scans_are_also_compared_at_one_threshold(manifest, cardiac_ep, tmp_path):
+    scan = synthetic_lge(spacing_mm=1.5)
+    write_volume(tmp_path / "lge.nrrd", scan.image)
+    write_volume(tmp_path / "cavity.nrrd", scan.cavity)
+    path = manifest(
+        "case,lge,cavity,threshold,phase", "A,lge.nrrd,cavity.nrrd,1.05,", "B,lge.nrrd,cavity.nrrd,1.3,after"
+    )
+    ends = ["burden_percent", "burden_low_percent", "burden_high_percent"]
+
+    def figures(case, stem):
+        return [float(cohort(tmp_path / "out")[case][stem + end]) for end in ends]
+
+    summary = cardiac_ep("batch", path, "--jobs", 1)
+    low, high = figures("A", "fibrosis.burden."), figures("B", "after_fibrosis.burden.")
+    assert summary["fibrosis_common_threshold"] == 1.3 and low[0] > high[0] + 2
+    assert figures("A", "fibrosis_common_") == pytest.approx(high, abs=0.01)
+    assert ["1.05 to 1.30" in warning for warning in summary["warnings"]] == [True]
+
+    summary = cardiac_ep("batch", path, "--jobs", 1, "--common-threshold", 1.05)
+    assert summary["computed_in_this_run"] == 0 and "noise may count" in summary["warnings"][1]
+    assert figures("B", "after_fibrosis_common_") == pytest.approx(low, abs=0.01)
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_a_map_is_joined_to_an_imaged_atrium(manifest, cardiac_ep, tmp_path):
+    surface = sample.surface(2.5)
+    write_surface(tmp_path / "map.vtp", surface, {"Bipolar": lat_sample.bipolar_mv(surface.vertices)})
+    write_surface(tmp_path / "Zzyzx.vtp", Surface(surface.vertices + np.array([4, 0, 0]), surface.faces))
+    cardiac_ep("batch", manifest("case,surface,imaged atrium", "A,map.vtp,Zzyzx.vtp"), "--jobs", 1)
+    row = cohort(tmp_path / "out")["A"]
+    assert float(row["suite.registration.residual_mm"]) < 0.5
+    assert not any(b"Zzyzx" in content(path) for path in (tmp_path / "out").rglob("*") if path.is_file())
 
 
 @pytest.mark.usefixtures("in_this_process")

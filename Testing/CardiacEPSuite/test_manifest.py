@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+import numpy as np
 import pytest
 
 from CardiacEPCore.errors import InputError
@@ -251,6 +252,29 @@ def test_corrections_count_if_the_manifest_names_the_default_of_their_day(
     for stored, counts in (({}, by_version_0_1), ({"code": "A"}, by_this_version)):
         (tmp_path / RECORD).write_text(json.dumps({"recipe": default.today} | stored))
         assert bool(plan(tmp_path, "A", stated).corrected_scene) == counts
+
+
+def test_a_studys_own_column_is_no_option_by_an_everyday_name(read, tmp_path):
+    own = {"size": "24", "LAAO size": "27", "region": "2", "CT": "yes", "Baseline EF": "55", "P onset": "132"}
+    own |= {"exclusion": "no", "excluded": "no", "baseline": "n/a"}
+    files = dict.fromkeys(["lge", "cavity", "atrium", "ecg"], "a.nrrd")
+    [case] = read(table_of({header: [cell] for header, cell in (files | own).items()}))
+    assert case.carried == own and sum(len(args.stated) for _, args in case.steps) == 1 + len(files)
+    assert "name it laao.size" in " ".join(read_manifest(tmp_path / "cases.csv").notes)
+
+    meant = {"laao.size": "24", "CT": "é 1", "p_onset_ms": "-200"}
+    [case] = read(table_of({header: [cell] for header, cell in (files | meant).items()}))
+    plan, ecg = steps(case)["laao"], steps(case)["ecg"]
+    assert (case.carried, plan.size_mm, plan.ct, ecg.p_onset_ms) == ({}, 24, tmp_path / "é 1", -200)
+    assert "does not exist" in read("atrium,ct\na.vtk,gone.nii.gz\n")[0].problem
+
+
+def test_short_numbers_that_never_repeat_are_no_measurements(read):
+    rng = np.random.default_rng(0)
+    measured = {"height": rng.normal(172, 9, 200), "platelets": rng.normal(250, 60, 200), "BNP": rng.gamma(1, 900, 200)}
+    columns = measured | {"Akte": rng.choice(1200, 200, replace=False)}
+    cases = read(table_of({header: [str(round(value)) for value in values] for header, values in columns.items()}))
+    assert list(cases[0].carried) == list(measured)
 
 
 def test_a_cell_of_three_numbers(read):

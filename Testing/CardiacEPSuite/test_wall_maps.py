@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from CardiacEPCore.io.table import read_table
+from CardiacEPCore.scene.loading import add_node
+from CardiacEPCore.scene.writing import vtk_matrix
 from CardiacEPSuiteLib import CardiacEPSuiteLogic
 from CardiacEPSuiteLib.batch import wall_maps
 from LATInterpolationLib import LATInterpolationLogic
@@ -32,3 +35,12 @@ def test_a_case_s_grid_holds_about_its_share_of_low_voltage(scene, tmp_path):
     grid = np.load(tmp_path / wall_maps.CASE_FILE)["Low voltage before ablation"]
     # The coordinates do not keep areas.
     assert 0.5 < 100 * np.nanmean(grid) / joint.summary()["low_voltage_percent"] < 2
+
+    turn = np.eye(4)
+    turn[:3] = np.c_[Rotation.from_euler("xy", [50, 70], degrees=True).as_matrix(), [20, 0, 5]]
+    transform = add_node(scene, "vtkMRMLLinearTransformNode", "Turn")
+    transform.SetMatrixTransformToParent(vtk_matrix(turn))
+    mapped.model.SetAndObserveTransformNodeID(transform.GetID())
+    wall_maps.write_case(logic.patient, tmp_path)
+    turned = np.load(tmp_path / wall_maps.CASE_FILE)["Low voltage before ablation"]
+    assert np.nanmean(np.abs(turned - grid)) < 0.01

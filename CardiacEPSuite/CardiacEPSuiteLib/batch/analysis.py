@@ -18,18 +18,22 @@ from CardiacEPCore.runtime.scratch import scratch
 from CardiacEPCore.scene.ecg import ECGResult, corrections_of, ecg_from_node
 from CardiacEPCore.scene.host import default_scene, load_scene, make_scene
 from CardiacEPCore.summary import Summary
-from CardiacEPSuiteLib.batch import wall_maps
+from CardiacEPSuiteLib.batch import common_threshold, wall_maps
 from CardiacEPSuiteLib.batch.contact_sheet import KeptPicture
 from CardiacEPSuiteLib.batch.manifest import Case
 from CardiacEPSuiteLib.batch.naming import Naming
 from CardiacEPSuiteLib.batch.ownership import choose_case, file_as_case, foreign_scene, require_shared_recording
 from CardiacEPSuiteLib.batch.record import ECG, JOB, PREVIEWS, UNCORRECTED, Record, set_aside
 from CardiacEPSuiteLib.batch.steps import Step
+from CardiacEPSuiteLib.jobs import use_image
 from CardiacEPSuiteLib.logic import CardiacEPSuiteLogic
 from CardiacEPSuiteLib.report.sections import case_sections
 from CardiacEPSuiteLib.runner import REPORT, SUMMARY, write_outcome
 from CardiacEPSuiteLib.scene.patient import Patient
 from CardiacEPSuiteLib.settings import AFTER, BEFORE, Settings
+
+_DESCRIPTION = (SUMMARY, REPORT, ECG, wall_maps.CASE_FILE, common_threshold.CASE_FILE)
+"""The files that are written anew from a corrected scene."""
 
 
 def analyse(case: Case, folder: Path, recipe: str, progress: Progress) -> None:
@@ -39,9 +43,11 @@ def analyse(case: Case, folder: Path, recipe: str, progress: Progress) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with staging(folder, JOB) as staged:
         extra = _run_steps(case, logic, staged, span(progress, 0, 0.6))
-        naming = Naming(case)
+        naming, joint = Naming(case), case.steps[-1][1]
+        if joint.imaged_atrium:
+            use_image(logic, joint.imaged_atrium, joint, staged, span(progress, 0.6, 0.63))
         naming.rename(logic.scene)
-        logic.analyse(Settings.from_dict(vars(case.steps[-1][1])), span(progress, 0.6, 0.7))
+        logic.analyse(Settings.from_dict(vars(joint)), span(progress, 0.63, 0.7))
         file_as_case(logic.scene, case.name, recipe)
         _describe(case, logic, staged, span(progress, 0.7, 1), Record(recipe, figures=naming.values(extra)))
 
@@ -89,7 +95,7 @@ def update(case: Case, folder: Path, corrected_scene: Path, progress: Progress) 
     logic.analyse(progress=span(progress, 0.4, 0.5))
     with staging(folder, JOB) as staged:
         # Masks and surfaces from before the correction must not pass for corrected ones.
-        outdated = [name for name in old.files if Path(name).name not in (SUMMARY, REPORT, ECG, wall_maps.CASE_FILE)]
+        outdated = [name for name in old.files if Path(name).name not in _DESCRIPTION]
         set_aside(folder, outdated, staged / UNCORRECTED)
         record = Record(old.recipe, correction, former_defaults=old.former_defaults)
         _describe(case, logic, staged, span(progress, 0.5, 1), record)
@@ -104,6 +110,7 @@ def _describe(case: Case, logic: CardiacEPSuiteLogic, staged: Path, progress: Pr
         logic.show()
     write_outcome(outcome, None if record.correction else logic.scene, staged, span(progress, 0.3, 1))
     wall_maps.write_case(patient, staged)
+    common_threshold.write_case(patient, staged)
     previews = _write_previews(sections, staged)
     replace(record, code=case.name, figures=figures, cautions=outcome.warnings, previews=previews).write(staged)
 

@@ -42,6 +42,7 @@ _LONG_DIGITS = 5
 _MOST_CATEGORY_WORDS = 4
 _LEAST_PER_CATEGORY = 3
 _MOST = 0.75
+_CHANCE = 1e-6
 
 
 @dataclass
@@ -81,7 +82,16 @@ def _is_serial(texts: Sequence[str]) -> bool:
     lengths = [len(re.sub(r"[.,]0$", "", text)) for text in known]
     padded = any(re.match(r"0\d", text) for text in known)
     alike = min(lengths) == max(lengths) == _LONG_DIGITS - 1
-    return _are_long(lengths) or ((padded or alike) and len(set(known)) > len(known) / 2)
+    return _are_long(lengths) or ((padded or alike) and len(set(known)) > len(known) / 2) or _never_repeat(known)
+
+
+def _never_repeat(whole: Sequence[str]) -> bool:
+    """Whether numbers in the hundreds or more all differ, although measurements so crowded would be sure to repeat."""
+    numbers = sorted(int(re.sub(r"[.,]0$", "", text)) for text in whole)
+    if len(set(numbers)) < len(numbers) or numbers[len(numbers) // 2] < 100:
+        return False
+    pairs = len(numbers) * (len(numbers) - 1) / 2
+    return pairs / (numbers[-1] - numbers[0] + 1) > -math.log(_CHANCE)
 
 
 def _stray_words(texts: Sequence[str], has_unit: bool) -> set[str] | None:

@@ -20,19 +20,20 @@ from CardiacEPCore.scene.result import ROLE
 from CardiacEPCore.scene.views.workspace import Workspace, show
 from CardiacEPCore.scene.writing import set_table
 from CardiacEPCore.summary import Summary
-from CardiacEPSuiteLib.batch import wall_maps
+from CardiacEPSuiteLib.batch import common_threshold, wall_maps
 from CardiacEPSuiteLib.batch.contact_sheet import Tile, contact_sheet
 from CardiacEPSuiteLib.batch.manifest import Case, read_manifest
 from CardiacEPSuiteLib.batch.record import ECG, RECOMPUTED, retire
 from CardiacEPSuiteLib.batch.renamed import follow_renamed
 from CardiacEPSuiteLib.batch.schedule import run_cases
-from CardiacEPSuiteLib.batch.status import notes, status, status_section, summarise
+from CardiacEPSuiteLib.batch.status import manifest_cautions, notes, status, status_section, summarise
 from CardiacEPSuiteLib.batch.worker import Done
 from CardiacEPSuiteLib.commands import BATCH, BatchSettings
-from CardiacEPSuiteLib.report.patient_row import DICTIONARY, write_dictionary
+from CardiacEPSuiteLib.report.patient_row import QUANTITIES, write_dictionary
 from CardiacEPSuiteLib.runner import REPORT, SCENE, SUMMARY, write_outcome
 
 TABLE = "cohort.csv"
+_QUANTITIES = QUANTITIES | common_threshold.QUANTITIES
 _MOST_GROUPS = 5
 
 
@@ -79,17 +80,21 @@ def _run(
     for done in results:
         for own in (done.folder, done.folder / RECOMPUTED) if done.problem else ():
             retire(own)
-    columns = _columns(results, out.resolve())
+    figures = [done.record.figures for done in results]
+    threshold = common_threshold.choose(figures, settings.common_threshold)
+    columns = _columns(results, out.resolve(), threshold)
     write_table(folder / TABLE, columns)
-    write_dictionary(folder / "dictionary.csv")
+    write_dictionary(folder / "dictionary.csv", _QUANTITIES)
     show(scene, Workspace(table=add_cohort_table(scene, columns)))
     pages = contact_sheet([tile for done in results for tile in _tiles(done)])
     for index, page in enumerate(pages):
         progress(0.95 + 0.05 * index / len(pages), "Drawing the contact sheet")
         (folder / f"{page.name}.png").write_bytes(page.render())
     files = {d.case.name: d.folder / wall_maps.CASE_FILE for d in results if wall_maps.CASE_FILE in d.record.files}
-    sections = [status_section(results, listed, unclaimed), *wall_maps.cohort_section(files, groups, folder)]
-    return Outcome("Cohort", summarise(results, listed), [*sections, Section("Contact sheet", pages)])
+    summary = summarise(results, listed) | {"fibrosis_common_threshold": threshold}
+    cautions = [*common_threshold.cautions(figures, threshold), *manifest_cautions(listed, unclaimed)]
+    sections = [status_section(results, summary, cautions), *wall_maps.cohort_section(files, groups, folder)]
+    return Outcome("Cohort", summary, [*sections, Section("Contact sheet", pages)])
 
 
 def _groups(cases: Sequence[Case], outcome: str) -> dict[str, str]:
@@ -116,11 +121,17 @@ def _facts(done: Done, out: Path) -> dict[str, Any]:
     return own | carried | ecg
 
 
-def _columns(results: Sequence[Done], out: Path) -> dict[str, list[Any]]:
+def _figures(done: Done, threshold: float | None) -> Summary:
+    if threshold is None or common_threshold.CASE_FILE not in done.record.files:
+        return done.record.figures
+    return done.record.figures | common_threshold.figures(done.folder / common_threshold.CASE_FILE, threshold)
+
+
+def _columns(results: Sequence[Done], out: Path, threshold: float | None) -> dict[str, list[Any]]:
     """The cases' own facts come first, then the patient's row, then every other figure."""
     facts = columns_of([_facts(done, out) for done in results])
-    figures = columns_of([done.record.figures for done in results])
-    for key in sorted(figures, key=lambda key: key.removeprefix("after_") not in DICTIONARY):
+    figures = columns_of([_figures(done, threshold) for done in results])
+    for key in sorted(figures, key=lambda key: key.removeprefix("after_") not in _QUANTITIES):
         cells = ["; ".join(map(str, cell)) if isinstance(cell, list) else cell for cell in figures[key]]
         facts[f"{key} (computed)" if key in facts else key] = cells
     return facts

@@ -24,7 +24,13 @@ _PERHAPS_CODE = ("case name", "id", "patient", "patient id")
 _PHASES = {"": False, "before": False, "pre": False, "after": True, "post": True}
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"[A-Za-z]:[\\/]|\\\\|~?/\w")
+_SUFFIX = re.compile(r"\w\.[a-z]\w+\W?$", re.IGNORECASE)
 _TYPO_SIMILARITY = 0.88
+# These options are named as a study's own columns are: a patient's size, a hospital's region, a recorder's P onset.
+_EVERYDAY = re.compile(
+    r"(size|region|baseline|exclu(de|sion)|projection|frame|annotation|quantities|electrograms|ct|circumflex"
+    r"|pulmonaryartery|lao|cranial|(p|qrs|t)(onset|end))(after)?"
+)
 
 Columns = dict[Step, dict[str, Option]]
 """For each step, the option under each header. Where two give one option, the later counts."""
@@ -71,10 +77,10 @@ def read_manifest(path: Path, carry: Sequence[str] = ()) -> Manifest:
         raise InputError(f"{table.name} lists no cases. Add a row for each.")
     folder, named = path.absolute().parent, _code_column(table)
     headers = [header for index, header in enumerate(table.headers) if header and index != named]
-    columns = _columns(table, headers)
+    columns, notes = _columns(table, headers, folder)
     others = {header: table.text(header) for header in headers if not any(header in c for c in columns.values())}
     for header, texts in others.items():
-        if any(map(_ABSOLUTE.match, texts)) or any(os.path.isfile(_path(text, folder)) for text in texts[:50]):
+        if _names_files(texts, folder):
             raise InputError(f"{table.name}: column {header!r} names files, and is no input. {_known_inputs()}")
     carried = choose_columns(table, list(others), carry)
     if table.find(*PATIENT) not in (None, named) and table.headers[table.column(*PATIENT)] in carried.left:
@@ -98,7 +104,11 @@ def read_manifest(path: Path, carry: Sequence[str] = ()) -> Manifest:
     repeated = [name for name, count in Counter(case.folder.casefold() for case in cases).items() if count > 1]
     if repeated:
         raise InputError(f"{table.name} has several cases named {repeated[0]!r}. Give each a name of its own.")
-    return Manifest(cases, carried.left, carried.notes)
+    return Manifest(cases, carried.left, notes + carried.notes)
+
+
+def _names_files(texts: Sequence[str], folder: Path) -> bool:
+    return any(map(_ABSOLUTE.match, texts)) or any(os.path.isfile(_path(text, folder)) for text in texts[:50])
 
 
 def _code_column(table: Table) -> int | None:
@@ -120,8 +130,25 @@ def _spellings(step: Step, option: Option, after: bool) -> set[str]:
     return {_key(spelling) for name in names for spelling in (name, f"{step.subcommand} {name}")}
 
 
-def _columns(table: Table, headers: list[str]) -> Columns:
-    """Match headers to options. A column needs its subcommand's name only if two of those in use have the option."""
+def _is_everyday(step: Step, key: str) -> bool:
+    return bool(_EVERYDAY.fullmatch(key.removeprefix(_key(step.subcommand))))
+
+
+def _is_meant(step: Step, option: Option, header: str, texts: Sequence[str], folder: Path) -> bool:
+    """Whether a column with an option's name is that option, and not one of the user's own."""
+    if header.casefold().startswith(f"{step.subcommand}.") or not _is_everyday(step, _key(header)):
+        return True
+    if option.is_file:
+        return any(_ABSOLUTE.match(t) or _SUFFIX.search(t) or os.path.exists(_path(t, folder)) for t in texts if t)
+    # A setting's full name, such as p_onset_ms, is what the predictor and the cohort's table use.
+    return "_" in option.dest and header.removesuffix(AFTER) == option.dest
+
+
+def _columns(table: Table, headers: list[str], folder: Path) -> tuple[Columns, list[str]]:
+    """Match headers to options, and note those that only look like one.
+
+    A column needs its subcommand's name if two of those in use have the option, or if its name is an everyday word.
+    """
     keys = set(map(_key, headers))
     used = [s for s in STEPS if any(o.is_main and _spellings(s, o, s.after_ablation) & keys for o in s.options)]
     if not used:
@@ -133,9 +160,10 @@ def _columns(table: Table, headers: list[str]) -> Columns:
         for option in step.options
         for after in {step.after_ablation, step.after_ablation and not option.is_setting}
     ]
-    taken = set()
+    taken, notes = set(), []
     for header in sorted(headers, key=lambda header: _key(header).endswith(_key(AFTER))):
-        found = [entry[1:] for entry in known if _key(header) in entry[0]]
+        alike = [entry[1:] for entry in known if _key(header) in entry[0]]
+        found = [entry for entry in alike if _is_meant(*entry[:2], header, table.text(header), folder)]
         # The joint analyses are always in use, so a name that they share goes to the module.
         found = [entry for entry in found if entry[0] != JOINT] or found
         if len(subcommands := dict.fromkeys(step.subcommand for step, *_ in found)) > 1:
@@ -146,9 +174,14 @@ def _columns(table: Table, headers: list[str]) -> Columns:
                 raise InputError(f"{table.name}: column {header!r} repeats another. Remove one of them.")
             taken.add((step, option.dest, after))
             columns[step][header] = option
-        if not found:
-            _refuse_misspelt(table, header, [key for entry in known for key in entry[0]])
-    return columns
+        if not alike:
+            telling = [key for spellings, step, *_ in known for key in spellings if not _is_everyday(step, key)]
+            _refuse_misspelt(table, header, telling)
+        elif not found and not alike[0][1].is_file:
+            step, option, after = alike[0]
+            name = f"{step.subcommand}.{option.names[0]}{AFTER * after}"
+            notes.append(f"The column {header!r} is taken as your own. If it is the setting, name it {name}.")
+    return columns, notes
 
 
 def _refuse_misspelt(table: Table, header: str, keys: list[str]) -> None:

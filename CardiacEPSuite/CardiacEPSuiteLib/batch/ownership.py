@@ -6,10 +6,11 @@ from CardiacEPCore.scene.host import Node, Scene, nodes_of
 from CardiacEPCore.scene.input_state import same_content, state_of
 from CardiacEPCore.scene.result import PREFIX
 from CardiacEPSuiteLib.scene.patient import Patient
+from CardiacEPSuiteLib.scene.phases import MEASURED
 from CardiacEPSuiteLib.scene.subjects import choose_subject, subjects
 
 _RECIPE = PREFIX + "Recipe"
-_RECORDED = ("image", "points", "surface", "ecg", "atrium")
+_RECORDED = (*MEASURED, "atrium")
 
 
 def file_as_case(scene: Scene, code: str, recipe: str) -> None:

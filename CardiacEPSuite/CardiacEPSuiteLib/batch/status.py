@@ -57,21 +57,8 @@ def finding(summary: Summary, cautions: Sequence[str]) -> Finding:
     return Finding(sentence, summary, QUANTITIES, ["failed", "corrected", "computed_in_this_run"], cautions)
 
 
-def _mixed_rules(results: Sequence[Done]) -> list[str]:
-    cautions = []
-    for key, what in (("fibrosis.burden.method", "method"), ("fibrosis.burden.threshold", "threshold")):
-        if len({done.record.figures.get(phase + key) for done in results for phase in ("", "after_")} - {None}) > 1:
-            cautions.append(
-                f"The scans were not all measured by one {what}. For one rule, add a column fibrosis.{what}."
-            )
-    return cautions
-
-
-def status_section(results: Sequence[Done], manifest: Manifest, unclaimed_folders: int) -> Section:
-    troubled = [f"{done.case.name} failed: {done.problem}" for done in results if done.problem]
-    troubled += [f"{done.case.name}: {_OUTDATED}" for done in results if _is_outdated(done)]
-    cautions = troubled[:_MOST_LISTED] + [f"And {len(troubled) - _MOST_LISTED} more."] * (len(troubled) > _MOST_LISTED)
-    cautions += [*_mixed_rules(results), *manifest.notes]
+def manifest_cautions(manifest: Manifest, unclaimed_folders: int) -> list[str]:
+    cautions = list(manifest.notes)
     if manifest.left:
         cautions.append(
             f"These columns could identify a patient, and were left out: {', '.join(manifest.left)}. "
@@ -79,10 +66,17 @@ def status_section(results: Sequence[Done], manifest: Manifest, unclaimed_folder
         )
     if unclaimed_folders:
         cautions.append(f"Folders of cases that have left the manifest, and were not touched: {unclaimed_folders}.")
+    return cautions
+
+
+def status_section(results: Sequence[Done], summary: Summary, cohort_cautions: Sequence[str]) -> Section:
+    troubled = [f"{done.case.name} failed: {done.problem}" for done in results if done.problem]
+    troubled += [f"{done.case.name}: {_OUTDATED}" for done in results if _is_outdated(done)]
+    cautions = troubled[:_MOST_LISTED] + [f"And {len(troubled) - _MOST_LISTED} more."] * (len(troubled) > _MOST_LISTED)
     columns = {
         "Case": [done.case.name for done in results],
         "Status": list(map(status, results)),
         "Notes": list(map(notes, results)),
     }
     table = Grid("The figures are in cohort.csv.", columns)
-    return Section("Cases", [table], finding=finding(summarise(results, manifest), cautions))
+    return Section("Cases", [table], finding=finding(summary, [*cautions, *cohort_cautions]))

@@ -3,7 +3,7 @@
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,13 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.runtime.command import Command
 from CardiacEPCore.settings import Setting
 from CardiacEPSuiteLib.cli import commands
+from CardiacEPSuiteLib.commands import image_arguments
 from CardiacEPSuiteLib.settings import Settings
 
 AFTER = "_after"
-_JOINT = Command("joint", "The joint analyses, which end every case", "", None, Settings)
+# In a manifest, `image` is the LGE scan.
+_IMAGE = partial(image_arguments, name="--imaged-atrium")
+_JOINT = Command("joint", "The joint analyses, which end every case", "", _IMAGE, Settings)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from CardiacEPCore.report.coordinate_maps import coordinate_figure
 from CardiacEPCore.report.page import Picture, Section
 from CardiacEPCore.scene.reading import surface_from_model
 from CardiacEPSuiteLib.scene.patient import Patient
+from CardiacEPSuiteLib.scene.results import anatomy_of
 from LATInterpolationLib.activation.mapping import BIPOLAR
 from LATInterpolationLib.scene.scales import shown_where
 from LATInterpolationLib.voltage.low_voltage import threshold_mv
@@ -45,12 +46,8 @@ def _layers(patient: Patient) -> Iterator[tuple[str, Surface, Anatomy, FloatArra
         arrays, below_mv = mapped.arrays, threshold_mv(mapped.settings, "bipolar")
         if BIPOLAR in arrays and below_mv:
             values = np.where(shown_where(arrays, BIPOLAR), arrays[BIPOLAR] < below_mv, np.nan)
-            yield (
-                f"Low voltage {patient.phase(mapped)} ablation",
-                surface_from_model(mapped.model),
-                mapped.anatomy,
-                values,
-            )
+            title = f"Low voltage {patient.phase(mapped)} ablation"
+            yield title, surface_from_model(mapped.model), anatomy_of(mapped), values
 
 
 def write_case(patient: Patient, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """One row of figures per patient, which the predictor takes as clinical columns."""
 
 import csv
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -51,6 +52,10 @@ def _from(source: str, quantity: Quantity) -> Quantity:
     return replace(quantity, label=f"{quantity.label}, from {source}", meaning=meaning)
 
 
+def _meaning(quantity: Quantity) -> str:
+    return f"{quantity.label}. {quantity.meaning}"
+
+
 QUANTITIES = {
     "fibrosis_burden_percent": replace(
         SCAN_QUANTITIES["burden_percent"], meaning="Share of the clipped wall that is fibrotic.", interval=None
@@ -64,7 +69,7 @@ QUANTITIES = {
     **{key: ECG_QUANTITIES[key] for key in _P_INDICES},
     "sphericity_percent": SCAN_QUANTITIES["sphericity_percent"],
 }
-DICTIONARY = {key: f"{quantity.label}. {quantity.meaning}" for key, quantity in QUANTITIES.items()}
+DICTIONARY = {key: _meaning(quantity) for key, quantity in QUANTITIES.items()}
 """Each column's meaning. A cell is empty where the phase has no such study, or its figure is withheld."""
 
 
@@ -117,9 +122,9 @@ def _map_figures(patient: Patient, mapped: MapResult) -> Summary:
     return figures | {"low_voltage_threshold_mv": None if figures["low_voltage_percent"] is None else joint.low_mv}
 
 
-def write_dictionary(path: Path) -> None:
-    units = [quantity.unit for quantity in QUANTITIES.values()]
-    write_table(path, {"column": list(DICTIONARY), "unit": units, "meaning": DICTIONARY.values()})
+def write_dictionary(path: Path, quantities: Mapping[str, Quantity] = QUANTITIES) -> None:
+    units = [quantity.unit for quantity in quantities.values()]
+    write_table(path, {"column": list(quantities), "unit": units, "meaning": list(map(_meaning, quantities.values()))})
 
 
 def save_row(path: Path, patient: str, phase: str, row: Summary) -> None:

@@ -7,13 +7,13 @@ from CardiacEPSuiteLib.settings import PHASES
 
 _PHASE = PREFIX + "Phase"
 # One surface may carry maps from both phases, so its points come first.
-_MEASURED = ("image", "points", "surface", "ecg", "shape")
+MEASURED = ("image", "points", "surface", "ecg", "shape")
 
 
 def measured_node(result: Result) -> Node | None:
     """Return the input that holds a result's measurements."""
     inputs = result.inputs()
-    return next((inputs[role] for role in _MEASURED if role in inputs), None)
+    return next((inputs[role] for role in MEASURED if role in inputs), None)
 
 
 def study_name(result: Result) -> str:
