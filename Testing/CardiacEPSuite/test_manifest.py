@@ -181,6 +181,11 @@ def test_a_studys_dates_become_days_from_ablation(read):
     ]
 
 
+def test_dates_that_a_spreadsheet_saved_as_day_numbers(read):
+    [case] = read(table_of({"Ablation date": ["2020-01-01"], "Last contact": ["44197"], "DOB": ["18264"]}))
+    assert case.carried == {"days to last contact": "366", "age": "69"}
+
+
 def test_a_name_is_no_study_code(read):
     [case] = read("name,surface\nZzyzx,a.vtk\n")
     assert (case.name, case.carried) == ("case-001", {})

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from dateutil import parser as date_parser
@@ -109,6 +109,12 @@ def date_orders(cells: Iterable[str]) -> set[DateOrder]:
         elif int(match[1]) > 12 or match[2] == ".":
             orders.add("day")
     return orders
+
+
+def serial_date(cell: str) -> date | None:
+    """Read the day number that a spreadsheet saves for a date that has lost its format: 1927 to 2064."""
+    day = re.fullmatch(r"([1-5]\d{4})([.,]\d+)?", cell)
+    return date(1899, 12, 30) + timedelta(int(day[1])) if day else None
 
 
 def parse_date(cell: str, orders: set[DateOrder]) -> date:

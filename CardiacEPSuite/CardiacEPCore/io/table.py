@@ -102,7 +102,7 @@ class Table:
 
     def dates(self, *aliases: str) -> list[date | None]:
         orders = cells.date_orders(self.text(*aliases)) or cells.date_orders(chain.from_iterable(self.rows))
-        return self._parse(aliases, lambda cell: cells.parse_date(cell, orders), "a date")
+        return self._parse(aliases, lambda cell: cells.serial_date(cell) or cells.parse_date(cell, orders), "a date")
 
     def line(self, row: int) -> int:
         return self.lines[row] if self.lines else row + 2

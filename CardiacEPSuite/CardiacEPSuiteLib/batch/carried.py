@@ -65,8 +65,11 @@ def _is_date(text: str) -> bool:
     return False
 
 
-def _has_dates(texts: Sequence[str]) -> bool:
-    return any(map(_is_date, dict.fromkeys(_known(texts)[:200])))
+def _has_dates(header: str, texts: Sequence[str]) -> bool:
+    values = dict.fromkeys(_known(texts)[:200])
+    # Only its header tells a spreadsheet's day numbers from other numbers.
+    serial = re.search(r"date|\bdo[bd]\b|birth|born|last (contact|seen|visit)", header_words(header))
+    return any(map(_is_date, values)) or bool(serial and values and all(map(cells.serial_date, values)))
 
 
 def _are_long(digits: Sequence[int]) -> bool:
@@ -154,7 +157,7 @@ def choose_columns(table: Table, headers: Sequence[str], named: Sequence[str]) -
     """Carry measurements, categories and the `named` columns as they are, and a study's dates as days."""
     wanted = {table.headers[table.column(name)] for name in named}
     carried, rows = Carried(), _one_row_each(table, headers)
-    dated = [header for header in headers if _has_dates(table.text(header))]
+    dated = [header for header in headers if _has_dates(header, table.text(header))]
     for header in headers:
         texts = table.text(header)
         words, has_unit = header_words(header), bool(_UNIT.search(header))
