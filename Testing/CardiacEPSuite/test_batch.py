@@ -29,7 +29,7 @@ from CardiacEPCore.scene.host import load_scene, save_scene
 from CardiacEPCore.scene.masks import set_segments
 from CardiacEPCore.scene.writing import set_volume
 from CardiacEPSuiteLib import CardiacEPSuiteLogic
-from CardiacEPSuiteLib.batch import analysis, schedule
+from CardiacEPSuiteLib.batch import analysis, contact_sheet, schedule
 from CardiacEPSuiteLib.batch.manifest import read_manifest
 from CardiacEPSuiteLib.commands import BatchSettings
 from CardiacEPSuiteLib.scene.subjects import choose_subject, subjects
@@ -89,11 +89,16 @@ def test_only_what_changed_is_computed_again(manifest, cardiac_ep, tmp_path):
     assert (second["status"], second["p_ms"]) == ("failed", "")
     assert "B ecg" in second["notes"] and "bad" not in second["notes"]
     assert "\n'=A," in (out / "cohort.csv").read_text()
-    assert (out / "contact-sheet-1.png").is_file()
+    sheet = (out / "contact-sheet-1.png").read_bytes()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(contact_sheet, "_draw", lambda _: pytest.fail("An unchanged page was drawn again."))
+        assert cardiac_ep("batch", path, "--jobs", 1)["computed_in_this_run"] == 0
+    assert (out / "contact-sheet-1.png").read_bytes() == sheet
 
     (tmp_path / "bad.csv").write_bytes((tmp_path / "80.csv").read_bytes())
     assert cardiac_ep("batch", path, "--jobs", 1)["computed_in_this_run"] == 1
     assert cohort(out)["=A"].items() >= first.items() and rate(cohort(out)["B"]) == 80
+    assert (out / "contact-sheet-1.png").read_bytes() != sheet
     assert not any(cell for key, cell in cohort(out)["B"].items() if key.startswith("after_"))
     assert not load_scene(out / "B" / "scene.mrb").GetFirstNodeByName("60")
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Literal
 
 from dateutil import parser as date_parser
@@ -36,12 +37,14 @@ class AmbiguousError(ValueError):
     """A cell can be read in two ways."""
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """Lower the case and drop accents; µ becomes u."""
     decomposed = unicodedata.normalize("NFKD", text).casefold().replace("μ", "u")
     return "".join(character for character in decomposed if not unicodedata.combining(character))
 
 
+@lru_cache(maxsize=4096)
 def split_header(header: str) -> tuple[str, str]:
     """Return a column's name, as letters and digits, and its unit: `Lat (ms)` and `lat_ms` give `lat` and `ms`."""
     text, unit = fold(header).strip().strip("'"), ""

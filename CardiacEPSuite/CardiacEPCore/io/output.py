@@ -47,15 +47,21 @@ def _write_ledger(out: Path, ledger: dict[str, list[str]]) -> None:
         path.write_text(json.dumps(ledger, indent=1))
 
 
+def unedited(out: Path, names: Iterable[str]) -> set[str]:
+    """Return those of a folder's files that are as a run wrote them."""
+    ledger = _read_ledger(out.resolve())
+    return {name for name in names if name in ledger and (out / name).is_file() and digest(out / name) in ledger[name]}
+
+
 def is_unedited(out: Path, name: str) -> bool:
-    """Whether a file is as a run wrote it."""
-    return (out / name).is_file() and digest(out / name) in _read_ledger(out.resolve()).get(name, [])
+    return bool(unedited(out, [name]))
 
 
 def check_replaceable(out: Path, names: list[str]) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out.name} is a file, and results need a folder. Choose another.")
-    theirs = [name for name in names if (out / name).exists() and not is_unedited(out, name)]
+    ours = unedited(out, names)
+    theirs = [name for name in names if (out / name).exists() and name not in ours]
     if theirs:
         raise InputError(
             f"{', '.join(theirs)} in {out.name} was edited, or was not written by cardiac-ep, and is never "
@@ -97,7 +103,6 @@ def staging(out: Path, job: str) -> Iterator[Path]:
         for name in new:
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             _move(folder / name, out / name)
-        for name in stale:
-            if is_unedited(out, name):
-                (out / name).unlink()
+        for name in unedited(out, stale):
+            (out / name).unlink()
         _write_ledger(out, {name: entry for name, entry in old.items() if name not in stale} | new)

@@ -86,10 +86,8 @@ def _run(
     write_table(folder / TABLE, columns)
     write_dictionary(folder / "dictionary.csv", _QUANTITIES)
     show(scene, Workspace(table=add_cohort_table(scene, columns)))
-    pages = contact_sheet([tile for done in results for tile in _tiles(done)])
-    for index, page in enumerate(pages):
-        progress(0.95 + 0.05 * index / len(pages), "Drawing the contact sheet")
-        (folder / f"{page.name}.png").write_bytes(page.render())
+    tiles = [tile for done in results for tile in _tiles(done)]
+    pages = contact_sheet(tiles, out, folder, span(progress, 0.95, 1))
     files = {d.case.name: d.folder / wall_maps.CASE_FILE for d in results if wall_maps.CASE_FILE in d.record.files}
     summary = summarise(results, listed) | {"fibrosis_common_threshold": threshold}
     cautions = [*common_threshold.cautions(figures, threshold), *manifest_cautions(listed, unclaimed)]

@@ -1,5 +1,6 @@
 """The contact sheet: each result's telling picture, a page of cases at a time."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,9 +10,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from CardiacEPCore.io.output import digest, unedited
+from CardiacEPCore.progress import Progress
 from CardiacEPCore.report.figures import PAGE_WIDTH_IN, literal, make_figure
 from CardiacEPCore.report.page import SCREEN_DPI, Picture
 
+_CONTENTS = ".contact-sheet.json"
 _COLUMNS, _ROWS = 2, 6
 _TILE_HEIGHT_IN, _TITLE_HEIGHT_IN = 2.0, 0.25
 _TILE_PIXELS = (880, 380)
@@ -36,13 +40,25 @@ class KeptPicture(Picture):
         return self._rendered[file_format, dpi]
 
 
-def contact_sheet(tiles: Sequence[Tile]) -> list[Picture]:
+def contact_sheet(tiles: Sequence[Tile], earlier: Path, folder: Path, progress: Progress) -> list[Picture]:
+    """Write the pages into `folder`. One that would be the same as in the `earlier` results is not drawn again."""
     size = _COLUMNS * _ROWS
     pages = [tiles[start : start + size] for start in range(0, len(tiles), size)]
-    return [
-        KeptPicture(f"contact-sheet-{number}", f"Page {number} of {len(pages)}.", partial(_draw, page))
+    contents = {
+        f"contact-sheet-{number}.png": [[title, path and digest(path)] for title, path in page]
         for number, page in enumerate(pages, 1)
-    ]
+    }
+    kept = unedited(earlier, [_CONTENTS, *contents])
+    before = json.loads((earlier / _CONTENTS).read_bytes()) if _CONTENTS in kept else {}
+    pictures: list[Picture] = []
+    for number, (name, page) in enumerate(zip(contents, pages, strict=True), 1):
+        progress((number - 1) / len(pages), "Drawing the contact sheet")
+        same = name in kept and before.get(name) == contents[name]
+        rendered = {("png", SCREEN_DPI): (earlier / name).read_bytes()} if same else {}
+        pictures.append(KeptPicture(Path(name).stem, f"Page {number} of {len(pages)}.", partial(_draw, page), rendered))
+        (folder / name).write_bytes(pictures[-1].render())
+    (folder / _CONTENTS).write_text(json.dumps(contents))
+    return pictures
 
 
 def _draw(tiles: Sequence[Tile]) -> Figure:
