@@ -1,10 +1,8 @@
 """Naming an atrium's parts, and the verdict.
 
-An atrium is **right** if every part with a sure label has a cut of that name within 10 mm, and the valve within 12.
-The MRI cavities are 52 of the 2018 Atria Segmentation Challenge. Their centres are model-labelled, and most were first
-proposed by this finder's own search for necks, so they test the names more than the positions. A third of the patients
-was set aside before tuning, but the usual layout of the left atrium was fitted earlier on cavities of the same set.
-Every other real shape was in view during tuning, and so was the row of generated ventricles.
+An atrium is **right** if every part with a sure label has a cut of that name within 10 mm, and the valve within 12. The
+MRI cavities are 52 of the 2018 Atria Segmentation Challenge. Their centres are model-labelled, and most were first
+proposed by this finder's own search for necks, so they test the names more than the positions.
 
 CT atria, mapping shells and other meshes have no such centres. Six carry their makers' labels, and are right if each
 labelled vein and the appendage is removed by a cut of its own, of that kind. Seventeen have a known frame, and are
@@ -14,6 +12,9 @@ those with a doubtful verdict count as wrong. The finder is given no label and n
 Altered copies lose one vein or the appendage, have every branch end 3 to 8 mm beyond its ostium, or are stretched by
 about 8% and bent by about 3 mm. The second mesh of an atrium has 3 mm edges in place of 1.25, is turned and mirrored,
 and gets its own cuts.
+
+In view during tuning: every shape but a third of the MRI patients, who were set aside; the atrium's usual layout was
+fitted on cavities of that same set.
 """
 
 from functools import cache

@@ -2,6 +2,8 @@
 
 Each shape is timed once, in processor seconds on one thread, from its mask or mesh in memory. The large mesh is the
 sample atrium with 0.3 mm edges.
+
+In view during tuning: these shapes.
 """
 
 import time

@@ -5,16 +5,17 @@ under the QRST of three patients in atrial fibrillation, with noise and wander. 
 the wave is scored from there to 450 ms, eight leads pooled, with automatic boundaries. A patient's score is the mean
 over the three QRSTs; the figures are medians over patients, with their range.
 
-In view during tuning: those five waves, which shaped the model's form and its late noise (for each patient, chosen
-here on the other four), and three quarters of the sinus records, for the high-pass estimate. The two test waves,
-the masked PQ segments and the other sinus records were not.
+Each patient's late noise is chosen on the other four.
 
 **Regression.** The records that those waves came from, analysed anew: agreement between two regressions, not a truth.
 
 **Masked PQ.** In 24 records with a long PQ segment, its last 60 ms before the QRS are hidden and predicted.
 
-**High-pass.** A causal Butterworth filter at 0.5 Hz is planted, and not stated. Ta counts as safe if it is withheld,
-or if the band holds 80% of the truth. In sinus records the truth is not known, so only withholding counts.
+**High-pass.** A causal Butterworth filter at 0.5 Hz is planted, and not stated. Ta counts as safe if it is withheld, or
+if the band holds 80% of the truth. In sinus records the truth is not known, so only withholding counts.
+
+In view during tuning: the five waves, and three quarters of the sinus records; not the two test waves, the masked PQ
+segments or the other sinus records.
 """
 
 import functools

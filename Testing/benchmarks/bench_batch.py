@@ -1,12 +1,14 @@
 """Cohorts: on one core and on two, and at ten times the size
 
-`cardiac-ep batch` analyses 12 scans of the 2018 Atria Segmentation Challenge from nothing: fibrosis, the unfolded
-map, a report and a scene for each, then the table and the contact sheet. It runs with `--jobs 1` and with `--jobs 2`,
-and each case has one thread. The times are wall times of the whole command. The figures are the same if the two
+`cardiac-ep batch` analyses 12 scans of the 2018 Atria Segmentation Challenge from nothing: fibrosis, the unfolded map,
+a report and a scene for each, then the table and the contact sheet. It runs with `--jobs 1` and with `--jobs 2`, and
+each case has one thread. The times are wall times of the whole command. The figures are the same if the two
 `cohort.csv` files are, byte for byte. Resuming is the same command on the finished folder.
 
 Then 12 and 120 real ECGs go through the command, `start_cohort` and the panel, on two cores. The freeze is the panel's
-longest stretch without Qt's event loop, in processor time. In view during tuning: these inputs.
+longest stretch without Qt's event loop, in processor time.
+
+In view during tuning: these inputs.
 """
 
 import csv

@@ -1,15 +1,17 @@
 """Clipping the veins, appendage and valve.
 
 Dice is by area of the endocardium. The labelled anatomy is three shapes: one with the labels of the Left Atrial
-Segmentation Challenge, and two with a program's labels. They have no valve, so it counts as body. **All three were in
-view while the method was designed, so none is truly held out.** Two checks come nearest to that. The main constant, the
-price of a cut's area, is chosen from a grid on two shapes and scored on the third. And generated atria with known
-parts, four patterns of veins and any orientation are scored on seeds that played no part in the design; they are
-smoother than real ones. The appendages of the CT and MRI atria are model-labelled, and were in view too.
+Segmentation Challenge, and two with a program's labels. They have no valve, so it counts as body. Two checks come
+nearest to unseen shapes. The main constant, the price of a cut's area, is chosen from a grid on two shapes and scored
+on the third. And generated atria with known parts, four patterns of veins and any orientation are scored on seeds that
+played no part in the design; they are smoother than real ones. The appendages of the CT and MRI atria are
+model-labelled.
 
 Voronoi clipping needs an image. The labelled shapes have none, so it gets their blood pool, blurred and with noise. On
 real scans, every second of those set aside for [naming](anatomy.md), its body can only be compared with the default's.
 The first guess starts from one point near the middle of the body, and is compared with the scans' manual cavities.
+
+In view during tuning: every real shape, so none is truly held out; not the generated atria's seeds.
 """
 
 from unittest.mock import patch

@@ -4,6 +4,8 @@ The sphere has 500 vertices, as the generated torso does. Its sources are small 
 centre and at 30% and 60% of the radius in three directions; the error is the RMS difference from Frank's closed form
 over its RMS, with no scale fitted. ECGSIM's matrix includes lungs and blood, which ours leaves out; both are referred
 to the mean over the thorax.
+
+In view during tuning: these geometries; nothing is fitted to them.
 """
 
 import numpy as np

@@ -8,8 +8,9 @@ because that file's header states six times the voltage, which the checks flag.
 
 Our median beat is correlated with the one that GE stored in each MUSE file, from 250 ms before the middle of the QRS to
 450 ms after, with each lead's mean removed, at the best shift within 20 ms. The intervals are compared with those that
-the recorder stated; the fourth GE file is paced, and our QRS begins at the spike. These files were in view while the
-rules were written.
+the recorder stated; the fourth GE file is paced, and our QRS begins at the spike.
+
+In view during tuning: these files.
 """
 
 import re

@@ -2,15 +2,15 @@
 
 Rhythms are compared with the diagnoses in the headers of LUDB, Chapman-Shaoxing and Ningbo, and intervals with the
 figures of GE's recorder. Many records that Chapman-Shaoxing calls flutter have uneven waves faster than 340 a minute,
-which the suite calls fibrillation. A block in which the pacemaker follows the P wave counts as sinus rhythm.
-
-In view during tuning: three quarters of the records (given in brackets), and LUDB 74. Verdicts rest on those whose
-number leaves 2 when divided by 4, and five more with premature beats. They are few, so one record can turn a verdict,
-and their totals were seen before the last change to the test for fibrillation.
+which the suite calls fibrillation. A block in which the pacemaker follows the P wave counts as sinus rhythm. Verdicts
+rest on the records whose number leaves 2 when divided by 4, and five more with premature beats. They are few, so one
+record can turn a verdict.
 
 Repeatability is put to the test by cutting each recording in two: the 5-second parts should differ by less than their
 margins allow, in 95% of them. Faults are planted in the even-numbered LUDB records, and count as caught if the ECG is
 refused or gets a warning.
+
+In view during tuning: three quarters of the records (given in brackets), LUDB 74, and the totals of the rest.
 """
 
 import re

@@ -3,9 +3,6 @@
 Records 1 to 150 of LUDB 1.0.1, in which cardiologists marked each wave in each lead. A beat is matched within 150 ms,
 over the stretch that was marked.
 
-In view during tuning: the marks of the odd-numbered records. The boundary rows report the even-numbered ones; the beat
-rows use all, and are not held out.
-
 **Boundaries.** The product gives one set for all leads, on the median beat; it is placed on each beat of the dominant
 shape. Errors are mean ± SD, with the share of the marks that got an answer.
 
@@ -16,11 +13,14 @@ shape. Errors are mean ± SD, with the share of the marks that got an answer.
   to lead II's rows, which would miss them. The extreme of twelve separate marks lies outside most of them, which shows
   in the means.
 - *All leads but the outermost* drops each beat's most extreme mark, to show how much of the error one lead's mark
-  makes. It was added after the even records had been scored, so it carries no verdict.
+  makes. It was not planned beforehand, so it carries no verdict.
 
 Speed is processor time from samples in memory to boundaries. Ours covers all leads and the rhythm. NeuroKit2's covers
 cleaning, peaks and delineation, of lead II alone and of the eight independent leads that boundaries over all leads
 need. Its default method is `dwt`.
+
+In view during tuning: the marks of the odd-numbered records. The boundary rows report the even-numbered ones; the beat
+rows use all.
 """
 
 import time

@@ -9,6 +9,8 @@ high-pass filter, and makes the plot views.
 report with its pictures. No record was chosen for its speed.
 
 The last row replaces the quicker forms in `ecg/quick.py` with NumPy's and SciPy's own functions.
+
+In view during tuning: these records.
 """
 
 import json

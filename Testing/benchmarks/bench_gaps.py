@@ -1,16 +1,17 @@
 """Gaps in ablation lines.
 
-The atria are the sample and the first 12 LGE cavities of the 2018 challenge whose names are sure. A line is
-drawn 5 to 10 mm outside each pair of
-veins, or halfway to the appendage where there is less room. It is left closed, or given one or two gaps of 5 to 15 mm
-at a random place. A gap's true length is the shortest way along the wall between the edges of its lesions, measured by
-other code on another mesh. Lesions have a radius of 3 mm. Tags are at most 4 mm apart; *scattered* tags are also moved
-up to 3 mm into or out of the wall, as breathing moves them. Scar is 0 or 1 at each vertex of a mesh with 1.25 mm edges.
-These lesions are ideal: the figures say nothing of how well tags or LGE predict conduction.
+The atria are the sample and the first 12 LGE cavities of the 2018 challenge whose names are sure. A line is drawn 5 to
+10 mm outside each pair of veins, or halfway to the appendage where there is less room. It is left closed, or given one
+or two gaps of 5 to 15 mm at a random place. A gap's true length is the shortest way along the wall between the edges of
+its lesions, measured by other code on another mesh. Lesions have a radius of 3 mm. Tags are at most 4 mm apart;
+*scattered* tags are also moved up to 3 mm into or out of the wall, as breathing moves them. Scar is 0 or 1 at each
+vertex of a mesh with 1.25 mm edges. These lesions are ideal: the figures say nothing of how well tags or LGE predict
+conduction.
 
 `ablation_scar.vtk` is real scar, with no true gaps to compare with. For each turn its cuts are found anew. The remeshed
-copies keep its cuts. It and the sample were in view while the method was chosen; so were lines planted with
-another seed, but not these.
+copies keep its cuts.
+
+In view during tuning: `ablation_scar.vtk`, the sample, and lines planted with another seed; not these lines.
 """
 
 import time

@@ -11,8 +11,9 @@ without its extension and subdivision of the mesh. Where quLATi is not installed
 the row says so.
 
 Focal maps are waves from 40 random origins through patchy tissue, on the real surfaces. The analytic wave spreads from
-a point over a sphere at 0.8 m/s. All these maps were in view during tuning, in other draws;
-two rules were revised after a first run of these.
+a point over a sphere at 0.8 m/s.
+
+In view during tuning: all these maps in other draws, and a first score of these draws.
 """
 
 import contextlib

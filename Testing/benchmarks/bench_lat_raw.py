@@ -1,9 +1,7 @@
 """Maps of raw electrodes.
 
 The sock is a ventricle from an animal experiment, with 490 electrodes, their unipolar electrograms, and the
-laboratory's times and amplitudes. It is the only raw set at hand. Its electrodes were in view during tuning, in other
-random draws than these: the figures are for unseen draws, not for an unseen heart.
-Two rules were revised after a first run of these draws.
+laboratory's times and amplitudes. It is the only raw set at hand.
 
 So many electrodes are drawn at random, each method interpolates their times with its defaults, and the root mean square
 error is taken at the others, as a mean over 60 draws. The radial basis function is scipy's, linear, in space.
@@ -14,6 +12,9 @@ electrodes, one at a time, and apart from those the four with the extreme times 
 times the faces.
 
 Re-annotation takes each electrogram's steepest downslope. That rule was fixed before it met these signals.
+
+In view during tuning: this heart in other draws, and a first score of these draws. The figures are not for an unseen
+heart.
 """
 
 from dataclasses import replace

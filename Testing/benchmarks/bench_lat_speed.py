@@ -7,6 +7,8 @@ cuts are searched for, and their memory is the peak of this process.
 
 The dense method builds the same equation 2 and inverts its matrix, as the paper does. quLATi runs as its README says:
 256 eigenfunctions on the subdivided mesh (without their gradients), five restarts, and the posterior at the vertices.
+
+In view during tuning: these inputs, which are generated.
 """
 
 import contextlib

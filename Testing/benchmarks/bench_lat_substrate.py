@@ -1,6 +1,6 @@
 """What a map resolves, and how far its differences can be trusted.
 
-All is simulated, and nothing was tuned to it but the factor of two between spacing and the narrowest zone.
+All is simulated.
 
 A plane wave crosses a sheet of 80 mm at 0.8 m/s, and a band in its way at 0.25 m/s. Points are scattered at random,
 with 1.5 ms of noise. The figure is the map's median speed in the middle half of the band, over 10 draws, for bands of
@@ -9,6 +9,8 @@ half, once and twice the width that the summary gives as `narrowest_slow_zone_mm
 For differences, two sets of 300 points measure one wave through patchy tissue on the sample atrium, with 2 ms of noise
 and voltages that scatter by 30%. Nothing has changed, so all that is marked as changed is false. Means are over 10
 waves.
+
+In view during tuning: these simulations, for the factor of two between spacing and the narrowest zone alone.
 """
 
 import numpy as np

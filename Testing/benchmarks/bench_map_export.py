@@ -2,9 +2,11 @@
 
 The OpenEP reader is openep-py's, run by the Python that `OPENEP_PYTHON` names. The openCARP mesh is read by `meshtool`,
 the CARP family's mesh program (its 2019 release), and by openep-py. A row is left out where its reader is not
-installed. OpenEP for MATLAB and the openCARP simulator itself were not run, and no peer reads the `.dat` files.
-The exports are the real CARTO study and clinical mesh, and a generated EnSite X study with 2 kHz signals.
-Each figure is the largest difference from what was written, in mm, ms or mV.
+installed. OpenEP for MATLAB and the openCARP simulator itself were not run, and no peer reads the `.dat` files. The
+exports are the real CARTO study and clinical mesh, and a generated EnSite X study with 2 kHz signals. Each figure is
+the largest difference from what was written, in mm, ms or mV.
+
+In view during tuning: these exports.
 """
 
 import os

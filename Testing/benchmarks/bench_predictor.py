@@ -1,12 +1,13 @@
 """Predicting from the ECG: the fast ensemble.
 
-No public ECGs have ablation outcomes, so this is the paper's positive control: sex, in the 865 adults of
-`ecg/cohort/`. The first rows are from `cardiac-ep train --outcome male` with default settings. LUDB
-has cardiology patients from a third site, with amplitudes that had to be reconstructed.
-In view during tuning: all of `ecg/cohort/`, so its AUCs are slightly optimistic, and LUDB's odd-numbered records.
+No public ECGs have ablation outcomes, so this is the paper's positive control: sex, in the 865 adults of `ecg/cohort/`.
+The first rows are from `cardiac-ep train --outcome male` with default settings. LUDB has cardiology patients from a
+third site, with amplitudes that had to be reconstructed.
 
 The leakage rows cross-validate the same beats with shuffled outcomes, and with every patient entered again under
 another ID. The planted signal is a wave of 0.1 mV, added to V2 at 120 ms in a random third of 300 patients.
+
+In view during tuning: all of `ecg/cohort/`, so its AUCs are slightly optimistic, and LUDB's odd-numbered records.
 """
 
 import tempfile

@@ -4,6 +4,8 @@ Sex in `ecg/cohort/`, on one CPU thread. The paper's 1,440 fits would take days 
 filters for 64, one start for 20, and one or two networks per fold for eight. There are nine folds. A network trains on
 seven, stops early on another, and predicts the ninth. "As printed" keeps all the paper's other settings; "retuned" is
 the method `network-retuned`, with a learning rate of 0.001 and no L2.
+
+In view during tuning: this cohort, on which the retuned settings were chosen.
 """
 
 import time

@@ -3,6 +3,7 @@
 Each line is 200 simulated registries, written as a batch's table and studied with default settings but without the
 forests. Patients enter over three years and drop out at 15% a year, or 60% where it says so. The hazards are not
 proportional, so the model is the wrong one for them. The truth is the population's risk at 572 days.
+
 In view during tuning: none of these registries.
 """
 

@@ -1,8 +1,9 @@
 """Outcome study: repeated patients, and training patients in a validation.
 
-`ecg/serial/` has 76 ECGs of 31 patients. Each draw gives every patient a random outcome.
-The overlap rows train on 300 patients of `ecg/cohort/`, and validate on tables of 200 in which a share are
-those patients. Another export is the recording at half the rate, 10% more gain and steps of 4.88 µV.
+`ecg/serial/` has 76 ECGs of 31 patients. Each draw gives every patient a random outcome. The overlap rows train on 300
+patients of `ecg/cohort/`, and validate on tables of 200 in which a share are those patients. Another export is the
+recording at half the rate, 10% more gain and steps of 4.88 µV.
+
 In view during tuning: 16 of the 31 serial patients, and the cohort.
 """
 

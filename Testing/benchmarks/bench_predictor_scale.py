@@ -1,8 +1,9 @@
 """Predicting from the ECG: ten times the cohort.
 
-`cardiac-ep train --outcome male` with default settings, on `ecg/cohort/` and on ten copies of it. Each copy has its
-own gain for each chest lead and its own patient IDs, so that the study counts them as different patients. Only the time
+`cardiac-ep train --outcome male` with default settings, on `ecg/cohort/` and on ten copies of it. Each copy has its own
+gain for each chest lead and its own patient IDs, so that the study counts them as different patients. Only the time
 means anything. The registries have no ECGs, two features, and deaths.
+
 In view during tuning: all of these.
 """
 

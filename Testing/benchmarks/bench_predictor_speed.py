@@ -2,6 +2,7 @@
 
 `cardiac-ep train --outcome male` with default settings on the 865 ECGs of `ecg/cohort/`, from the files to the report
 and the scene, on one thread and without start-up. The older code is exported with `git archive` and timed in this run.
+
 In view during tuning: this cohort.
 """
 

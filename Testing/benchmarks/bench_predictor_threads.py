@@ -2,6 +2,7 @@
 
 The study of `predictor_speed`, beside two processes that never rest: once with the numerical libraries free to use
 every core, as they are by default, and once held to one thread.
+
 In view during tuning: this cohort.
 """
 

@@ -9,7 +9,7 @@ vertex, and is registered by shape alone. *Noise* moves each vertex independentl
 is a smooth random field of that RMS length with a wavelength of about 60 mm, and comes with 5% of growth. The error is
 the mean distance of the map's vertices from their true places. Maps of other patients come with their cuts and frames.
 
-The real pair and the first 12 LGE cavities were in view during tuning; the atria here were not.
+In view during tuning: the real pair and the first 12 LGE cavities; not the atria here.
 """
 
 import time

@@ -3,6 +3,8 @@
 The demo runs in a new environment outside the checkout, installed from the last commit by its git URL, without PyTorch.
 Start-up is the time to import the six module files in the tests' stand-in for the desktop, with numpy and VTK loaded,
 as in Slicer.
+
+In view during tuning: the sample.
 """
 
 import os

@@ -1,7 +1,8 @@
 """What benchmarks share.
 
-A benchmark is a file `bench_<topic>.py`. Its docstring is a title line and then its method, in Markdown, and its
-`figures()` yields rows. `run.py` writes both into docs/benchmarks/<topic>.md.
+A benchmark is a file `bench_<topic>.py`. Its docstring is a title line and then its method, in Markdown. That ends
+with a paragraph "In view during tuning: …". Its `figures()` yields rows.
+`run.py` writes both into docs/benchmarks/<topic>.md.
 """
 
 import resource
