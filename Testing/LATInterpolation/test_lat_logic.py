@@ -55,6 +55,17 @@ def shift(scene, *nodes):
         node.SetAndObserveTransformNodeID(transform.GetID())
 
 
+@pytest.mark.parametrize("flag", ["Valid", "Excluded"])
+def test_an_array_that_masks_a_surfaces_values_is_named(scene, logic, model, flag):
+    masked = np.arange(len(TRUE_MS)) < 100
+    set_model(model, SURFACE, {"LAT": TRUE_MS, flag: masked != (flag == "Valid")})
+    result = logic.interpolate(model)
+    assert_array_equal(np.isnan(result.arrays["LAT"]), masked)
+    assert any(f"The array {flag} of Chamber marks 100 of its" in caution for caution in result.cautions())
+    # With points, the surface's own times are not used, and nothing is lost.
+    assert not any(flag in caution for caution in logic.interpolate(model, cloud(scene)).cautions())
+
+
 def test_markups_a_table_and_a_cloud_give_one_map(scene, logic, model):
     markups = set_points(scene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode"), AT, [f"{t:.6f} ms" for t in TIMES])
     columns = dict(zip("xyz", (AT * LPS).T, strict=True)) | {"LAT": TIMES}

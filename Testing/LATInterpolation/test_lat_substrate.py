@@ -27,7 +27,10 @@ from LATInterpolationLib import (
     synthetic,
 )
 from LATInterpolationLib.io import AblationTags, read_study
+from LATInterpolationLib.report.findings import difference_finding
+from LATInterpolationLib.report.pictures import change_figure
 from LATInterpolationLib.report.sections import sections
+from LATInterpolationLib.scene.difference import painted_change
 from support import mapping_exports
 from support.lat_waves import from_pole, map_nodes, sheet, sphere
 
@@ -214,6 +217,31 @@ def test_a_difference_finds_the_change_and_not_the_noise(logic, offset_ms, align
     assert summary["first_low_voltage_area_cm2"] == 0 and not result.cautions()
     logic.editPoint(second, 3, use=Use.OFF)
     assert result.outdated() and not logic.rerun(result).outdated()
+
+
+def test_only_a_change_beyond_the_noise_is_coloured(logic):
+    result, z = logic.subtract(*two_maps(logic)), BALL.vertices[:, 2]
+    display = result.model.GetDisplayNode()
+    shown = np.asarray(result.model.GetPolyData().GetPointData().GetArray(display.GetActiveScalarName()))
+    assert_allclose(shown[z > 20], result.arrays["LAT_Change"][z > 20], atol=5)
+    for name in ("LAT", "Bipolar"):
+        painted, scale = painted_change(result.arrays, name)
+        white = scale.rgb(painted).min(axis=1) > 0.98
+        assert np.array_equal(white, result.arrays[f"{name}_Changed"] == 0)
+        assert white[z < 10].mean() > 0.9 and white[z > 20].mean() < 0.05
+    assert not shown[result.arrays["LAT_Changed"] == 0].any()
+    border = change_figure(result, "LAT").axes[0].lines[0]
+    assert border.get_linestyle() == "-" and np.isfinite(border.get_xdata()).any()
+
+
+def test_two_maps_that_differ_by_noise_alone_say_so_and_stay_pale(logic):
+    random = np.random.default_rng(1)
+    times = [from_pole(AT, (1, 0, 0)) + random.normal(0, 1.5, len(AT)) for _ in range(2)]
+    maps = [logic.interpolate(*map_nodes(logic.scene, BALL, Points.of(AT, lat_ms=t)), VENTRICLE) for t in times]
+    result = logic.subtract(*maps)
+    painted, scale = painted_change(result.arrays, "LAT")
+    assert np.mean(painted != 0) < 0.05 and np.median(np.abs(painted[painted != 0])) < scale.high / 2
+    assert "no larger an area than chance gives" in difference_finding(result).sentence
 
 
 def test_the_difference_and_region_commands(cardiac_ep, tmp_path):

@@ -47,6 +47,11 @@ def triangles_of(mesh: vtkPolyData) -> IntArray:
     return (corners if (sizes == 3).all() else corners[np.repeat(sizes == 3, sizes)]).reshape(-1, 3)
 
 
+def segments_of(mesh: vtkPolyData) -> FloatArray:
+    """Return the (n, 2, 3) ends of lines that have two points each, as a contour filter gives them."""
+    return points_of(mesh)[vtk_to_numpy(mesh.GetLines().GetConnectivityArray()).reshape(-1, 2)]
+
+
 def consistent_triangles(mesh: vtkPolyData) -> IntArray:
     normals = vtkPolyDataNormals()
     normals.SplittingOff()

@@ -170,6 +170,8 @@ def difference_finding(result: DifferenceResult) -> Finding:
         if f"{key}_rose_cm2" in summary:
             rose, fell = summary[f"{key}_rose_cm2"], summary[f"{key}_fell_cm2"]
             parts.append(f"{words[0]} on {rose:.1f} cm² and {words[1]} on {fell:.1f} cm²")
+            if 0 < rose + fell <= result.by_chance_cm2(name):
+                parts[-1] += ", no larger an area than chance gives"
         else:
             change = summary[f"median_{key}_change_{unit.lower()}"]
             parts.append(f"{words[change < 0]} by a median {abs(change):.2f} {unit}")

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.viewpoints import VIEWS
 from CardiacEPCore.report.charts import chart_figure
@@ -13,7 +14,7 @@ from LATInterpolationLib.activation.points import Status
 from LATInterpolationLib.evaluation.protocol import PAPER_GRID
 from LATInterpolationLib.scene import overlays
 from LATInterpolationLib.scene.charts import histogram_chart
-from LATInterpolationLib.scene.difference import DifferenceResult, change_of, change_scale, changed_of
+from LATInterpolationLib.scene.difference import DifferenceResult, change_border, painted_change
 from LATInterpolationLib.scene.results import ComparisonResult, MapResult
 from LATInterpolationLib.scene.scales import shown_where
 from LATInterpolationLib.voltage.low_voltage import threshold_mv
@@ -22,13 +23,17 @@ MOST_DOTS = 2000
 _VIEWS = {name: VIEWS[name] for name in ("AP", "PA")}
 
 
+def _broken_line(paths: FloatArray) -> FloatArray:
+    """Join (paths, points, 3) into one line, with a gap after each."""
+    return np.pad(paths, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 3)
+
+
 def map_figure(result: MapResult, name: str) -> Figure:
     surface, arrays = result.surface, result.arrays
     shown, marks = shown_where(arrays, name), _activation_marks(result) if name == LAT else []
     if name == VELOCITY:
         paths = overlays.arrows(surface, arrays[VELOCITY], arrays[DIRECTION], shown)
-        broken = np.pad(paths, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
-        marks = [Marks(broken.reshape(-1, 3), colour="deepskyblue", marker="", size=0.6)]
+        marks = [Marks(_broken_line(paths), colour="deepskyblue", marker="", size=0.6)]
     step = result.settings.isochrones_ms if name == LAT else None
     return surface_figure(
         [Layer(surface, np.where(shown, arrays[name], np.nan), result.scale(name), step)],
@@ -74,11 +79,10 @@ def histogram_figure(result: MapResult, names: list[str]) -> Figure:
 
 def change_figure(result: DifferenceResult, name: str) -> Figure:
     surface, arrays, marks = result.surface, result.arrays, []
-    if (sign := arrays.get(changed_of(name))) is not None and sign.any():
-        outline = overlays.contours(surface, sign, np.array([-0.5, 0.5]))
-        marks = [Marks(polydata.points_of(outline), "border of the change beyond its uncertainty", "black", ".", 1.5)]
-    layer = Layer(surface, arrays[change_of(name)], change_scale(arrays, name))
-    return surface_figure([layer], marks, _VIEWS, result.body_axes)
+    if (border := change_border(surface, arrays, name)) is not None and border.GetNumberOfLines():
+        line = _broken_line(polydata.segments_of(border))
+        marks = [Marks(line, "border of the change beyond its uncertainty (95%)", "black", "", 0.9)]
+    return surface_figure([Layer(surface, *painted_change(arrays, name))], marks, _VIEWS, result.body_axes)
 
 
 def search_figure(result: ComparisonResult) -> Figure:

@@ -158,13 +158,18 @@ def _method_phrase(result: MapResult) -> str:
     return "by Gaussian process " + ("manifold interpolation" if settings.method == GPMI else "regression in space")
 
 
+def _change_caption(result: DifferenceResult, name: str) -> str:
+    trust = (
+        f"White is within the uncertainty. Chance alone colours up to about {result.by_chance_cm2(name):.1f} cm²."
+        if f"{name.lower()}_rose_cm2" in result.summary()
+        else "A map has no uncertainty, so any of this may be noise."
+    )
+    return f"{name}: the second map less the first. Grey is not on both. {trust}"
+
+
 def _difference_section(result: DifferenceResult) -> Section:
     blocks = [
-        Picture(
-            f"{name.lower()}-change",
-            f"{name}: the second map less the first. Grey is not on both.",
-            partial(pictures.change_figure, result, name),
-        )
+        Picture(f"{name.lower()}-change", _change_caption(result, name), partial(pictures.change_figure, result, name))
         for name in result.compared
     ]
     clock = {

@@ -29,8 +29,13 @@ class Values:
     """LAT and the voltages, in ms and mV. One that holds no value is left out."""
     extra: dict[str, FloatArray]
     """The other arrays that have one number per point."""
-    valid: BoolArray | bool
+    flags: dict[str, BoolArray]
+    """By the name of each array that marks points as valid or as invalid, the points that it lets count."""
     notes: list[str]
+
+    @property
+    def valid(self) -> BoolArray | bool:
+        return np.all(list(self.flags.values()), axis=0) if self.flags else True
 
 
 @cache
@@ -75,7 +80,7 @@ def values_of(arrays: Mapping[str, AnyArray], source: str, lat_array: str = "") 
         for name, values in scalars.items()
         if name not in spoken_for and np.isfinite(values).any()
     }
-    return Values(known, extra, np.all(list(flags.values()), axis=0) if flags else True, notes)
+    return Values(known, extra, flags, notes)
 
 
 def free_name(header: str) -> str:

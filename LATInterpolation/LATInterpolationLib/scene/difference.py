@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_hex
+from vtkmodules.vtkCommonDataModel import vtkPolyData
 
 from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.colours import ColourScale
 from CardiacEPCore.errors import InputError
+from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.scene import reading
 from CardiacEPCore.scene.display import colour_by
@@ -15,7 +18,13 @@ from CardiacEPCore.scene.host import Node
 from CardiacEPCore.scene.result import Recording
 from CardiacEPCore.scene.writing import set_model
 from CardiacEPCore.summary import Summary
-from LATInterpolationLib.activation.difference import Estimate, carry_to, time_difference, voltage_difference
+from LATInterpolationLib.activation.difference import (
+    STANDARD_DEVIATIONS,
+    Estimate,
+    carry_to,
+    time_difference,
+    voltage_difference,
+)
 from LATInterpolationLib.activation.mapping import BIPOLAR, LAT, UNIPOLAR, UNITS, sd_of
 from LATInterpolationLib.activation.timing import wrapped
 from LATInterpolationLib.scene import drawing, nodes, overlays
@@ -28,6 +37,9 @@ from LATInterpolationLib.voltage.low_voltage import threshold_mv
 
 DIFFERENCE = "lat.difference"
 APART_MM, SHARED_PERCENT = 3.0, 50
+FULL_COLOUR_NOISES = 3
+CHANCE_SHARE = 0.05
+"""The share of an unchanged wall that a test at 95% still marks."""
 
 
 def change_of(name: str) -> str:
@@ -68,6 +80,10 @@ class DifferenceResult(SurfaceResult):
 
     def summary(self) -> Summary:
         return self.data["figures"]
+
+    def by_chance_cm2(self, name: str) -> float:
+        """The area on which a quantity would count as changed although nothing had."""
+        return CHANCE_SHARE * self.summary()[f"{name.lower()}_compared_area_cm2"]
 
     def cautions(self) -> list[str]:
         return [*super().cautions(), *self.data["cautions"]]
@@ -163,10 +179,33 @@ def _offset(
     return centre + surface.median(wrapped(change - centre, cycle_ms), surface.used)
 
 
-def change_scale(arrays: dict[str, AnyArray], name: str) -> ColourScale:
-    """Red is earlier, or lower, as on the maps themselves."""
-    reach = max(float(np.nanpercentile(np.abs(arrays[change_of(name)]), 98)), 0.1)
-    return ColourScale(f"Change of {name} ({UNITS[name]})", -reach, reach, "RdBu")
+def painted_change(arrays: dict[str, AnyArray], name: str) -> tuple[FloatArray, ColourScale]:
+    """Return the change as it is coloured, and its scale. It is white wherever it lies within its uncertainty.
+
+    Red is earlier, or lower, as on the maps themselves.
+    """
+    change, sign, unit = arrays[change_of(name)], arrays.get(changed_of(name)), UNITS[name]
+    if sign is None:
+        reach = max(float(np.nanpercentile(np.abs(change), 98)), 0.1)
+        return change, ColourScale(f"Change of {name} with any noise ({unit})", -reach, reach, "RdBu")
+    # Some spots pass the test by chance. Where there are no others, the scale must not blow them up.
+    noise = STANDARD_DEVIATIONS * float(np.nanmedian(arrays[sd_of(change_of(name))]))
+    largest = float(np.percentile(np.abs(change[sign != 0]), 98)) if sign.any() else 0.0
+    reach = max(largest, FULL_COLOUR_NOISES * noise, 0.1)
+    painted = np.where(np.isfinite(change), sign * np.maximum(np.abs(change), reach / 50), np.nan)
+    return painted, ColourScale(f"Change of {name} beyond noise ({unit})", -reach, reach, _stepped_colours())
+
+
+def _stepped_colours() -> list[str]:
+    """The least change has a clear tint, and the greatest is light enough for a black border to show."""
+    ramp = np.linspace(0.2, 0.85, 127)
+    lower, higher = (map(to_hex, ColourScale("", -1, 1, "RdBu").rgb(side)) for side in (-ramp[::-1], ramp))
+    return [*lower, "white", "white", *higher]
+
+
+def change_border(surface: Surface, arrays: dict[str, AnyArray], name: str) -> vtkPolyData | None:
+    sign = arrays.get(changed_of(name))
+    return None if sign is None else overlays.contours(surface, sign, np.array([-0.5, 0.5]))
 
 
 def draw_difference(run: Recording, difference: Difference, first: MapResult, show: str) -> None:
@@ -176,7 +215,8 @@ def draw_difference(run: Recording, difference: Difference, first: MapResult, sh
     nodes.set_frame(model, nodes.file_to_ras(first.model), nodes.frame_known(first.model))
     run.data |= difference.data
     name = next((name for name in difference.data["compared"] if name.lower() == show), difference.data["compared"][0])
-    colour_by(model, change_of(name), change_scale(difference.arrays, name))
-    sign = difference.arrays.get(changed_of(name))
-    outline = None if sign is None else overlays.contours(difference.surface, sign, np.array([-0.5, 0.5]))
+    painted, scale = painted_change(difference.arrays, name)
+    polydata.set_point_arrays(model.GetPolyData(), {reading.DISPLAY_PREFIX + change_of(name): painted})
+    colour_by(model, reading.DISPLAY_PREFIX + change_of(name), scale)
+    outline = change_border(difference.surface, difference.arrays, name)
     drawing.draw_lines(run, "changed", "Change beyond its uncertainty (95%)", outline, "black", 2)

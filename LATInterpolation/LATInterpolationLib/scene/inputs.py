@@ -16,7 +16,7 @@ from LATInterpolationLib.activation.mapping import BIPOLAR, LAT, UNIPOLAR
 from LATInterpolationLib.activation.points import Points, Status, check_fit, check_size, check_times, check_voltages
 from LATInterpolationLib.electrograms.signals import LATE_POTENTIAL, MEASURES, with_signals
 from LATInterpolationLib.scene import nodes, signals
-from LATInterpolationLib.scene.arrays import choose_quantities, values_of
+from LATInterpolationLib.scene.arrays import Values, choose_quantities, values_of
 from LATInterpolationLib.scene.imports import EXPORT, MODEL
 from LATInterpolationLib.settings import AS_GIVEN, Settings
 
@@ -63,6 +63,8 @@ def read_inputs(model: Node, points: Node | None, settings: Settings, progress: 
         elif name in exported:
             check_voltages(exported[name], name, model.GetName())
             notes += [note for note in own.notes if note not in notes]
+    shown = [name for name in (*own.known, *others) if name in exported]
+    notes += _masking_notes(own, [name for name in shown if not _on_points(given, name)], model.GetName())
     unused = [name for name in available if name not in (*others, *MEASURES)]
     # What a mapping system exports beside time and voltage is known, but a user's own column may have been meant.
     foreign = {
@@ -72,6 +74,23 @@ def read_inputs(model: Node, points: Node | None, settings: Settings, progress: 
         notes.append(f"Not used: {', '.join(overlooked)}. To map one, name it under Also map (--quantities).")
     exported = {name: values for name, values in exported.items() if name in own.known or name in others}
     return Inputs(surface, given, exported, others, unused, notes)
+
+
+def _on_points(points: Points, name: str) -> bool:
+    """Whether the points have a quantity, so that the surface's own values of it are not used."""
+    values = {LAT: points.lat_ms, BIPOLAR: points.bipolar_mv, UNIPOLAR: points.unipolar_mv, **points.extra}
+    return name in values and bool(np.isfinite(values[name][points.use > 0]).any())
+
+
+def _masking_notes(own: Values, used: list[str], source: str) -> list[str]:
+    """Say how many vertices lose their values to an array such as `Valid`."""
+    has_value = np.isfinite([(own.known | own.extra)[name] for name in used]).any(axis=0)
+    return [
+        f"The array {flag} of {source} marks {lost:,} of its {len(valid):,} vertices as not valid, so their "
+        f"values of {', '.join(used)} count as not measured. If it means something else, rename it."
+        for flag, valid in own.flags.items()
+        if (lost := int(np.sum(has_value & ~valid)))
+    ]
 
 
 def is_exported(node: Node | None) -> bool:
