@@ -1,9 +1,21 @@
-"""Progress callbacks. A callback may raise `Cancelled`, so long jobs call it at least once a second."""
+"""Progress callbacks. A callback may raise `Cancelled`, so long jobs call it about once a second.
 
+Work on arrays that cannot do so is marked `in_worker`, which keeps a panel alive meanwhile.
+"""
+
+import gc
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 T = TypeVar("T")
+P = ParamSpec("P")
+
+_ATTEND_EVERY_S = 0.05
+_attend: ContextVar[Callable[[], object] | None] = ContextVar("attend", default=None)
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done, from 0 to 1, and the name of the current stage."""
@@ -24,3 +36,49 @@ def steps(items: Sequence[T], progress: Progress, stage: str) -> Iterator[tuple[
         share = span(progress, index / len(items), (index + 1) / len(items))
         share(0, stage)
         yield item, share
+
+
+@contextmanager
+def attending(attend: Callable[[], object]) -> Iterator[None]:
+    """Within the block, call `attend` on this thread whenever it waits for a function that is `in_worker`."""
+    token = _attend.set(attend)
+    try:
+        yield
+    finally:
+        _attend.reset(token)
+
+
+def in_worker(function: Callable[P, T]) -> Callable[P, T]:
+    """Run a function on another thread while the caller is `attending` to a window, and else call it as it is.
+
+    The caller waits for its value or its error either way. The function must not touch a node or a widget, which
+    belong to the main thread. A library call that keeps Python's global lock still holds up the window.
+    """
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        attend = _attend.get()
+        if attend is None:
+            return function(*args, **kwargs)
+        attend()
+        context = copy_context()
+        context.run(_attend.set, None)
+        with _garbage_kept(), ThreadPoolExecutor(1) as worker:
+            future = worker.submit(lambda: context.run(function, *args, **kwargs))
+            while wait([future], _ATTEND_EVERY_S).not_done:
+                attend()
+        return future.result()
+
+    return call
+
+
+@contextmanager
+def _garbage_kept() -> Iterator[None]:
+    """A collection on the worker's thread could destroy a widget or a node there."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -10,9 +10,21 @@ from scipy.spatial import KDTree
 from vtkmodules.vtkCommonCore import reference
 from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkStaticCellLocator
 
-from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
+from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.frames import apply_matrix, unit
+
+
+def _first_equal_rows(rows: AnyArray) -> IntArray:
+    """Return for each of (n, 3) rows the first that equals it."""
+    first = np.arange(len(rows))
+    # Sorting by one number is many times quicker than by three, and mostly shows that no two rows are alike.
+    keys = np.sort(rows[:, 0] + np.pi * 1e-3 * rows[:, 1] + np.e * 1e-6 * rows[:, 2])
+    if (keys[1:] == keys[:-1]).any():
+        order = np.lexsort(rows.T)
+        starts = np.r_[True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1)]
+        first[order] = order[starts][np.cumsum(starts) - 1]
+    return first
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +44,7 @@ class Surface:
 
     @cached_property
     def _area_vectors(self) -> FloatArray:
-        a, b, c = self.vertices[self.faces.T]
+        a, b, c = self.vertices.take(self.faces.T, axis=0)
         return np.cross(b - a, c - a) / 2
 
     @cached_property
@@ -74,8 +86,10 @@ class Surface:
 
     @cached_property
     def _edge_uses(self) -> tuple[IntArray, IntArray]:
-        pairs = np.sort(self.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).astype(np.int64), axis=1)
-        keys, uses = np.unique(pairs[:, 0] * len(self.vertices) + pairs[:, 1], return_counts=True)
+        starts = self.faces.astype(np.int64)
+        ends = np.roll(starts, -1, axis=1)
+        keys = np.minimum(starts, ends) * len(self.vertices) + np.maximum(starts, ends)
+        keys, uses = np.unique(keys, return_counts=True)
         return np.column_stack(np.divmod(keys, len(self.vertices))), uses
 
     @property
@@ -158,24 +172,23 @@ class Surface:
 
     def select(self, keep_faces: BoolArray) -> tuple["Surface", IntArray]:
         """Return these faces without unused vertices, and the old index of each vertex kept."""
-        kept, faces = np.unique(self.faces[keep_faces].ravel(), return_inverse=True)
-        return Surface(self.vertices[kept], faces.reshape(-1, 3)), kept
+        part = Surface(self.vertices, self.faces[keep_faces])
+        kept = np.flatnonzero(part.used)
+        return Surface(self.vertices[kept], (np.cumsum(part.used) - 1)[part.faces]), kept
 
     def welded(self) -> tuple["Surface", IntArray]:
         """Merge coincident vertices and drop collapsed and repeated faces. Also return each old vertex's new index."""
-        _, first, inverse = np.unique(self.vertices.round(6) + 0.0, axis=0, return_index=True, return_inverse=True)
-        order = np.argsort(first)
-        new_index = np.argsort(order)[inverse.ravel()]
+        first = _first_equal_rows(self.vertices.round(6) + 0.0)
+        kept = first == np.arange(len(first))
+        new_index = (np.cumsum(kept) - 1)[first]
         faces = new_index[self.faces]
         whole = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
-        return Surface(self.vertices[first[order]], faces[whole]).without_repeats(), new_index
+        return Surface(self.vertices[kept], faces[whole]).without_repeats(), new_index
 
     def without_repeats(self, welded_index: IntArray | None = None) -> "Surface":
         """Keep the first of any faces that have the same corners; given `welded`'s index, corners in the same place."""
         corners = np.sort(self.faces if welded_index is None else welded_index[self.faces], axis=1)
-        ranked, kept = np.lexsort(corners.T), np.ones(len(corners), bool)
-        kept[ranked[1:]] = np.diff(corners[ranked], axis=0).any(axis=1)
-        return Surface(self.vertices, self.faces[kept])
+        return Surface(self.vertices, self.faces[_first_equal_rows(corners) == np.arange(len(corners))])
 
     def oriented(self) -> "Surface":
         """Turn the faces to agree with their neighbours and to point outwards."""

@@ -16,6 +16,7 @@ from CardiacEPCore.geometry.frames import Frame, convert
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.io.limits import MAX_VERTICES, check_file, check_limit
 from CardiacEPCore.io.meshes import READERS, read_mesh
+from CardiacEPCore.progress import in_worker
 
 SURFACE_SUFFIXES = tuple(READERS)
 _MAX_COORDINATE_MM = 1e9
@@ -37,6 +38,7 @@ def _frame(path: Path, mesh: Any) -> Frame:
         return "RAS" if in_field or b"SPACE=RAS" in file.read(1024) else "LPS"
 
 
+@in_worker
 def read_surface(path: Path, *, need_faces: bool = True) -> SurfaceFile:
     """Read a surface, or with `need_faces=False` also a point cloud."""
     check_file(path)
@@ -54,6 +56,7 @@ def read_surface(path: Path, *, need_faces: bool = True) -> SurfaceFile:
     return SurfaceFile(surface, arrays, frame)
 
 
+@in_worker
 def write_surface(
     path: Path, surface: Surface, arrays: Mapping[str, AnyArray] | None = None, frame: Frame = "LPS"
 ) -> None:

@@ -18,9 +18,11 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.io import cells
 from CardiacEPCore.io.limits import MAX_TABLE_ROWS
 from CardiacEPCore.io.rows import FORMULA_STARTS, HEADER_SEARCH_ROWS, TOTALS, read_rows
+from CardiacEPCore.progress import in_worker
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _EVIDENCE_ROWS = 2000
+_ROWS_AT_ONCE = 5000
 _BRACKETED = re.compile(r"[(\[]\D.*[)\]]")
 _NEGATIVE = re.compile(r"-\d+(\.\d+)?")
 
@@ -147,6 +149,7 @@ def _is_units_row(row: Sequence[str]) -> bool:
     return telling and bool(units[-1]) and all(u or ":" in c for u, c in zip(units, filled, strict=True))
 
 
+@in_worker
 def read_table(path: Path, expect: Sequence[str] = (), max_rows: int = MAX_TABLE_ROWS) -> Table:
     """Read CSV, TSV, space-separated text or xlsx. `expect` lists column names that help to find the header."""
     numbered, delimiter = read_rows(path, max_rows)
@@ -226,13 +229,30 @@ def format_cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _format_cells(values: Any) -> list[Any]:
+    """Return `format_cell` of each value, for an array of numbers in a fraction of the time."""
+    if not isinstance(values, np.ndarray):
+        return list(map(format_cell, values))
+    if values.ndim == 1 and values.dtype.kind in "biu":
+        return (values + 0).tolist()
+    if values.ndim != 1 or values.dtype.kind != "f":
+        return _format_cells(values.tolist())
+    text = ("%.8g " * len(values) % tuple(values.tolist())).split()
+    for row in np.flatnonzero(~np.isfinite(values)).tolist():
+        text[row] = ""
+    return text
+
+
+@in_worker
 def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
     """Write columns of equal length as UTF-8 CSV. None and NaN are left empty."""
-    text = (map(format_cell, c.tolist() if isinstance(c, np.ndarray) else c) for c in columns.values())
+    listed = [column if isinstance(column, np.ndarray) else list(column) for column in columns.values()]
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(map(format_cell, columns))
-        writer.writerows(zip(*text, strict=True))
+        for start in range(0, max(map(len, listed), default=0), _ROWS_AT_ONCE):
+            text = (_format_cells(column[start : start + _ROWS_AT_ONCE]) for column in listed)
+            writer.writerows(zip(*text, strict=True))
 
 
 def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:

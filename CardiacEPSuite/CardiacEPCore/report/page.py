@@ -11,7 +11,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from CardiacEPCore import NOTICE, __version__
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 from CardiacEPCore.summary import Finding, Quantities, Row, figure_rows, format_value, readable
 
 SCREEN_DPI = 130
@@ -26,8 +26,9 @@ class Picture:
     draw: Callable[[], Figure]
 
     def render(self, file_format: str = "png", dpi: int = SCREEN_DPI) -> bytes:
-        stream = io.BytesIO()
-        self.draw().savefig(stream, format=file_format, dpi=dpi)
+        # `draw` reads the scene, and the figure holds only arrays.
+        stream, figure = io.BytesIO(), self.draw()
+        in_worker(figure.savefig)(stream, format=file_format, dpi=dpi)
         return stream.getvalue()
 
 

@@ -15,6 +15,7 @@ from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray
 from CardiacEPCore.colours import TISSUE, ColourScale
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.viewpoints import VIEWS, View, view_axes
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.report.figures import PAGE_WIDTH_IN, add_colour_bar, literal, make_figure
 from CardiacEPCore.report.raster import rasterise
 
@@ -156,6 +157,7 @@ def _draw_marks(axes: Any, layers: Sequence[Layer], marks: Sequence[Marks], came
     _draw_labels(axes, labels)
 
 
+@in_worker
 def surface_figure(
     layers: Sequence[Layer],
     marks: Sequence[Marks] = (),

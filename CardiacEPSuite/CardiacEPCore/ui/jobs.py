@@ -1,9 +1,11 @@
 """Running a panel's jobs: progress, cancelling and errors."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import qt
@@ -11,7 +13,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CardiacEPCore.errors import Cancelled, InputError
-from CardiacEPCore.progress import Progress
+from CardiacEPCore.progress import Progress, attending
 
 if TYPE_CHECKING:
     from CardiacEPCore.runtime.processes import Child
@@ -19,19 +21,39 @@ if TYPE_CHECKING:
 _STEPS = 1000
 _QUIET_S = 0.4
 _POLL_MS = 200
+_PULSE_MS = 100
 
 _at_work = 0
+_loop_ran_at = 0.0
+
+
+def _note_loop() -> None:
+    global _loop_ran_at
+    _loop_ran_at = time.monotonic()
+
+
+@cache
+def _pulse() -> Any:
+    """Return a timer that tells how long the window has stood still, over however many steps of one click."""
+    timer = qt.QTimer()
+    timer.connect("timeout()", _note_loop)
+    return timer
 
 
 @contextmanager
 def working() -> Iterator[None]:
     """Mark a stretch in which the scene may be half changed, although dialogs and progress run Qt's event loop."""
     global _at_work
+    if not _at_work:
+        _note_loop()
+        _pulse().start(_PULSE_MS)
     _at_work += 1
     try:
         yield
     finally:
         _at_work -= 1
+        if not _at_work:
+            _pulse().stop()
 
 
 def is_busy() -> bool:
@@ -84,26 +106,59 @@ def _dismiss(dialog: Any) -> None:
     dialog.deleteLater()
 
 
+class _Waiting:
+    """A modal dialog that appears once the window has stood still for a moment, and then runs Qt's event loop."""
+
+    def __init__(self, title: str, *, cancellable: bool) -> None:
+        self._title, self._cancellable, self._cancelled = title, cancellable, False
+        self._thread, self._stage = threading.get_ident(), (0.0, "")
+        self._dialog: Any = None
+
+    def attend(self) -> None:
+        if self._dialog is None:
+            if time.monotonic() - _loop_ran_at < _QUIET_S:
+                return
+            self._dialog = _dialog(self._title, modal=True)
+            if not self._cancellable:
+                self._dialog.setCancelButton(None)
+                self._dialog.maximum, self._dialog.labelText = 0, self._title
+        if self._cancellable:
+            _report(self._dialog, *self._stage)
+        slicer.app.processEvents()
+        if self._dialog.wasCanceled:
+            self._cancelled = True
+            # Cancel and Escape hide it, but the scene must stay out of reach until the work has stopped.
+            self._dialog.show()
+
+    def progress(self, fraction: float, stage: str) -> None:
+        """A worker's thread may call this too."""
+        self._stage = fraction, stage
+        if threading.get_ident() == self._thread:
+            self.attend()
+        if self._cancelled:
+            raise Cancelled
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        try:
+            with working(), attending(self.attend):
+                yield
+        finally:
+            if self._dialog is not None:
+                _dismiss(self._dialog)
+
+
 @contextmanager
 def progress_dialog(title: str) -> Iterator[Progress]:
     """Yield a progress callback. Its dialog appears only if the job takes a while."""
-    start, dialog = time.monotonic(), None
+    waiting = _Waiting(title, cancellable=True)
+    with waiting.shown():
+        yield waiting.progress
 
-    def progress(fraction: float, stage: str) -> None:
-        nonlocal dialog
-        if time.monotonic() - start < _QUIET_S:
-            return
-        dialog = dialog or _dialog(title, modal=True)
-        _report(dialog, fraction, stage)
-        slicer.app.processEvents()
-        if dialog.wasCanceled:
-            raise Cancelled
 
-    try:
-        yield progress
-    finally:
-        if dialog is not None:
-            _dismiss(dialog)
+def busy_dialog(title: str) -> AbstractContextManager[None]:
+    """The same for work that reports no progress and cannot be cancelled, such as a refresh or an export."""
+    return _Waiting(title, cancellable=False).shown()
 
 
 class BackgroundJob:

@@ -13,10 +13,19 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from vtkmodules.util.misc import calldata_type
 from vtkmodules.vtkCommonCore import VTK_OBJECT
 
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.settings import BaseSettings
 from CardiacEPCore.ui.controls import make_control
 from CardiacEPCore.ui.installing import ensure_requirements, requirements_met, run_installing
-from CardiacEPCore.ui.jobs import BackgroundJob, is_busy, progress_dialog, showing_errors, single_shot
+from CardiacEPCore.ui.jobs import (
+    BackgroundJob,
+    busy_dialog,
+    is_busy,
+    progress_dialog,
+    showing_errors,
+    single_shot,
+    working,
+)
 from CardiacEPCore.ui.state import PanelState
 
 if TYPE_CHECKING:
@@ -106,7 +115,9 @@ class Panel(ScriptedLoadableModuleWidget):
     @cached_property
     def logic(self) -> Any:
         ensure_requirements(self.moduleName)
-        return getattr(import_module(f"{self.moduleName}Lib"), f"{self.moduleName}Logic")()
+        with busy_dialog(_("Loading the module")):
+            module = in_worker(import_module)(f"{self.moduleName}Lib.logic")
+        return getattr(module, f"{self.moduleName}Logic")()
 
     def settings(self) -> Any:
         """Return the settings as the controls show them."""
@@ -166,8 +177,9 @@ class Panel(ScriptedLoadableModuleWidget):
         """React to the user changing a selector or a setting."""
 
     def _refresh(self, *, arriving: bool = False) -> None:
+        self._pending.pop(self._refresh, None)
         if requirements_met(self.moduleName):
-            with showing_errors():
+            with showing_errors(), busy_dialog(_("Updating the panel")):
                 self.refresh()
                 self.showWorkspace(arriving=arriving)
 
@@ -213,9 +225,10 @@ class Panel(ScriptedLoadableModuleWidget):
             self._timer.start(_RETRY_MS)
             return
         actions, self._pending = self._pending, {}
-        for action in actions:
-            with showing_errors():
-                action()
+        with working():
+            for action in actions:
+                with showing_errors():
+                    action()
 
     def observe(self, name: str, nodes: Iterable[Any], events: list[int], action: Callable[[], object]) -> None:
         """Call `action`, `later`, on these nodes' events, in place of what was observed under this name."""
@@ -231,10 +244,11 @@ class Panel(ScriptedLoadableModuleWidget):
         def clicked() -> None:
             if is_busy():
                 return
-            with showing_errors():
-                self.state.store_selectors()
-                run_installing(self.moduleName, action)
-            self._refresh(arriving=button.objectName in ("applyButton", "sampleButton"))
+            with working():
+                with showing_errors():
+                    self.state.store_selectors()
+                    run_installing(self.moduleName, action)
+                self._refresh(arriving=button.objectName in ("applyButton", "sampleButton"))
 
         button.connect("clicked()", clicked)
 

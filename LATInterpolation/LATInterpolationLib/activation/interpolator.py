@@ -8,7 +8,7 @@ import numpy as np
 from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from LATInterpolationLib.activation import comparators
 from LATInterpolationLib.activation.coarsening import Coarsened
 from LATInterpolationLib.activation.difference import Estimate
@@ -64,6 +64,7 @@ class Interpolator:
     def magic_lat(self) -> MagicLAT:
         return MagicLAT(self.surface)
 
+    @in_worker
     def coarse(self, progress: Progress = silent) -> Coarsened:
         """Return the surface that the default method works on."""
         self._coarse = self._coarse or Coarsened(self.surface, progress)

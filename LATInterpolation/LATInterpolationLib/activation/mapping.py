@@ -10,7 +10,7 @@ from cachetools import LRUCache, cachedmethod
 from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from LATInterpolationLib.activation.crowding import isochronal_crowding
 from LATInterpolationLib.activation.difference import Estimate
 from LATInterpolationLib.activation.enclosure import chamber_volume_ml
@@ -75,6 +75,7 @@ class ElectroanatomicMap:
 class Mapper:
     """Makes maps on one surface, in RAS mm. It remembers its last, so that one changed point costs little."""
 
+    @in_worker
     def __init__(self, surface: Surface) -> None:
         self.given = surface
         welded, new_index = surface.welded()
@@ -142,6 +143,7 @@ class Mapper:
         given[self._index < 0] = np.nan if values.dtype.kind == "f" and values.ndim == 1 else 0
         return given
 
+    @in_worker
     def map(
         self,
         points: Points,

@@ -11,10 +11,13 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import LPS_TO_RAS
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.io.output import replacing
+from CardiacEPCore.progress import in_worker
 
 MICROMETRES_PER_MM = 1000
+_ROWS_AT_ONCE = 20_000
 
 
+@in_worker
 def write_opencarp(
     prefix: str | Path,
     surface: Surface,
@@ -36,8 +39,8 @@ def write_opencarp(
     tags = np.zeros(len(mesh.faces)) if regions is None else np.median(regions[kept][mesh.faces], axis=1)
     files = {
         ".pts": (mesh.vertices * MICROMETRES_PER_MM, "%.2f %.2f %.2f", str(len(mesh.vertices))),
-        ".elem": (np.column_stack([mesh.faces, tags]), "Tr %d %d %d %d", str(len(mesh.faces))),
-        ".lon": (np.zeros((len(mesh.faces), 3)), "%d %d %d", "1"),
+        ".elem": (np.column_stack([mesh.faces, tags.astype(int)]), "Tr %d %d %d %d", str(len(mesh.faces))),
+        ".lon": (np.zeros((len(mesh.faces), 3), int), "%d %d %d", "1"),
     }
     for name, array in (values or {}).items():
         if array.ndim == 1:
@@ -47,6 +50,9 @@ def write_opencarp(
             files[f"{ending}.dat"] = (array[kept].astype(float), "%.6g", "")
     paths = [prefix.with_name(prefix.name + ending) for ending in files]
     for path, (table, form, header) in zip(paths, files.values(), strict=True):
-        with replacing(path) as unfinished:
-            np.savetxt(unfinished, table, form, header=header, comments="")
+        with replacing(path) as unfinished, unfinished.open("w", encoding="ascii") as file:
+            file.write(header and header + "\n")
+            # `np.savetxt` formats one row at a time, which takes five times as long.
+            for rows in np.array_split(table, 1 + len(table) // _ROWS_AT_ONCE):
+                file.write(f"{form}\n" * len(rows) % tuple(rows.ravel().tolist()))
     return paths
