@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+import slicer
 from scipy.spatial.transform import Rotation
+from vtkmodules.util.numpy_support import numpy_to_vtk
 
 from CardiacEPCore import sample
 from CardiacEPCore.errors import InputError
@@ -39,13 +41,21 @@ def inputs(scene):
 
     values = np.random.default_rng(0).normal(size=5000)
     values[7] = np.nan
-    return {
+    nodes = {
         "image": writing.set_volume(new("ScalarVolume"), CAVITY.like(CAVITY.array * np.float32(1.3))),
         "segments": masks.set_segments(new("Segmentation"), {"a": CAVITY}),
         "model": writing.set_model(new("Model"), sample.surface(4)),
         "markups": writing.set_points(new("MarkupsFiducial"), np.eye(3) * 33.33333333, list("abc")),
         "table": writing.set_table(new("Table"), {"value": values, "text": ["a"] * 5000}),
     }
+    mesh, times = nodes["model"].GetPolyData(), slicer.vtkMRMLStaticMeasurement()
+    per_face = numpy_to_vtk(np.arange(mesh.GetNumberOfCells()) / 7, deep=True)
+    per_face.SetName("Voltage")
+    mesh.GetCellData().AddArray(per_face)
+    times.SetName("LAT")
+    times.SetControlPointValues(numpy_to_vtk(values[:3], deep=True))
+    nodes["markups"].AddMeasurement(times)
+    return nodes
 
 
 def move(nodes, matrix):
@@ -67,6 +77,8 @@ EDITS = [
     ("segments", lambda n: flip_a_voxel(n.GetSegmentation().GetSegment("a").GetRepresentation("Binary labelmap"))),
     ("segments", lambda node: masks.set_segments(node, {"a": CAVITY.like(np.roll(CAVITY.array, 1, 0))})),
     ("model", lambda node: node.GetPolyData().GetPoints().SetPoint(0, 1, 2, 3)),
+    ("model", lambda node: node.GetPolyData().GetCellData().GetArray("Voltage").SetValue(3, 0)),
+    ("markups", lambda node: node.GetMeasurement("LAT").GetControlPointValues().SetValue(1, 40)),
     ("markups", lambda node: node.SetNthControlPointPosition(0, 33.4, 0, 0)),
     ("markups", lambda node: node.SetNthControlPointDescription(0, "12 ms")),
     ("table", lambda node: node.SetCellText(100, 0, "0.1")),

@@ -1,15 +1,22 @@
-"""Every input of every kind of result in the sample patient is edited in turn."""
+"""Every input of every kind of result is edited in turn."""
 
 from contextlib import contextmanager
 from importlib import import_module
 
 import pytest
 
+from AblationPredictorLib.synthetic import sample_ecg
+from CardiacEPCore import sample
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.volume import image_array
+from CardiacEPCore.scene.ecg import add_ecg
+from CardiacEPCore.scene.loading import add_node
+from CardiacEPCore.scene.reading import surface_from_model
 from CardiacEPCore.scene.result import Result
+from CardiacEPCore.scene.writing import set_model
 from CardiacEPSuiteLib import CardiacEPSuiteLogic
-from CardiacEPSuiteLib.scene.modules import MODULES
+from CardiacEPSuiteLib.scene.modules import LAT, MODULES, PREDICTOR, logic_of
+from LATInterpolationLib import CompareSettings, Settings
 
 
 @contextmanager
@@ -53,9 +60,21 @@ def edited(node):
         image.Modified()
 
 
+def add_other_kinds(logic):
+    maps, predictor = logic_of(LAT, logic.scene), logic_of(PREDICTOR, logic.scene)
+    [first], [study] = logic.patient.maps(), predictor.results()
+    surface, points = first.input("surface"), first.input("points")
+    maps.compare(surface, points, CompareSettings(samples="30", repeats=2, methods="magic-lat", search=False))
+    predictor.predict(study, add_ecg(logic.scene, sample_ecg(200)), {"age": 64, "AF type": "persistent"})
+    logic.useSurface(set_model(add_node(logic.scene, "vtkMRMLModelNode", "CT"), sample.surface(3)), cuts=())
+    copy = set_model(add_node(logic.scene, "vtkMRMLModelNode", "Again"), surface_from_model(surface))
+    maps.subtract(first, maps.interpolate(copy, points, Settings(auto_cut=False)))
+
+
 def test_no_figure_outlives_an_input(scene):
     logic = CardiacEPSuiteLogic(scene)
     logic.runSample()
+    add_other_kinds(logic)
     patient, kinds = logic.patient, set()
     results = patient.all_results()
     assert not any(result.outdated() for result in results)
@@ -66,7 +85,9 @@ def test_no_figure_outlives_an_input(scene):
             for result in results
             if node in [source for role, source in result.inputs().items() if role not in result.LIVE_INPUTS]
         ]
-        watching += [result for result in results if {r.record for r in watching} & set(result.inputs().values())]
+        for result in results:
+            if {r.record for r in watching} & set(result.inputs().values()):
+                watching.append(result)
         with edited(node):
             in_use = logic.patient.all_results()
             for result in watching:
@@ -78,4 +99,6 @@ def test_no_figure_outlives_an_input(scene):
                     with pytest.raises(InputError, match="out of date"):
                         import_module(f"{modules[result]}Lib.report.sections").sections(result)
     assert not any(result.outdated() for result in results)
-    assert kinds >= {"fibrosis.burden", "lat.map", "laao.plan", "ecg.analysis", "predictor.study", "suite.joint"}
+    every = {kind for module in MODULES for kind in logic_of(module, scene).RESULTS} | set(logic.RESULTS)
+    # These have no inputs, or follow their inputs' edits by themselves.
+    assert every - kinds == {"lat.export", "lat.tags", "laao.landmarks", "suite.registration"}

@@ -64,9 +64,23 @@ def _segmentation(node: Node) -> tuple[str, FloatArray]:
 
 def _markups(node: Node) -> tuple[str, FloatArray]:
     placed = reading.placed_indices(node)
-    # A point's time or voltage may stand in its label or its description.
+    # A point's time or voltage may stand in its label, its description or a measurement.
     texts = [text for i in placed for text in (node.GetNthControlPointLabel(i), node.GetNthControlPointDescription(i))]
-    return _digest(*texts), np.reshape([tuple(node.GetNthControlPointPosition(i)) for i in placed], (-1, 3))
+    measurements = map(node.GetNthMeasurement, range(node.GetNumberOfMeasurements()))
+    given = [m.GetControlPointValues() for m in measurements if m.IsA("vtkMRMLStaticMeasurement")]
+    values = [np.asarray(array, np.float32) for array in given if array is not None]
+    return _digest(*texts, *values), np.reshape([tuple(node.GetNthControlPointPosition(i)) for i in placed], (-1, 3))
+
+
+def _model(node: Node) -> tuple[str, FloatArray]:
+    """Labels and measurements may be given per face, too."""
+    mesh = node.GetMesh()
+    arrays = filter(None, map(mesh.GetCellData().GetArray, range(mesh.GetCellData().GetNumberOfArrays())))
+    by_name = {array.GetName() or "": array for array in arrays if array.GetNumberOfComponents() == 1}
+    own = sorted(name for name in by_name if name and not name.startswith(reading.DISPLAY_PREFIX))
+    faces = "".join(_digest(np.asarray(by_name[name], np.float32)) for name in own)
+    bounds = mesh.GetBounds()
+    return f"{fingerprint(node)} {mesh.GetNumberOfCells()}{faces}", _corners(bounds[::2], bounds[1::2])
 
 
 def _table(node: Node) -> State:
@@ -95,8 +109,7 @@ def state_of(node: Node, attributes: Sequence[str] = ()) -> State:
     elif node.IsA("vtkMRMLMarkupsNode"):
         state["digest"], places = _markups(node)
     elif node.IsA("vtkMRMLModelNode") and (mesh := node.GetMesh()) is not None and mesh.GetNumberOfPoints():
-        state["digest"] = f"{fingerprint(node)} {mesh.GetNumberOfCells()}"
-        places = _corners(mesh.GetBounds()[::2], mesh.GetBounds()[1::2])
+        state["digest"], places = _model(node)
     elif node.IsA("vtkMRMLTableNode"):
         state |= _table(node)
     elif node.IsA("vtkMRMLTextNode"):

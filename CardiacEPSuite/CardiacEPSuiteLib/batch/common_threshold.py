@@ -64,7 +64,7 @@ def cautions(cases: Sequence[Summary], threshold: float | None) -> list[str]:
     if len(_of_all_scans(cases, "method")) > 1:
         return ["The scans were not all measured by one method. For one rule, fill the column fibrosis.method alike."]
     own, found = _of_all_scans(cases, "threshold"), []
-    if len(own) > 1:
+    if len({round(value, 2) for value in own}) > 1:
         found.append(
             f"The scans' own thresholds run from {min(own):.2f} to {max(own):.2f}. To compare patients, use "
             f"{_STEM}burden_percent, which is at {threshold:.2f} for all."
