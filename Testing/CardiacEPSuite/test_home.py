@@ -207,12 +207,13 @@ def test_a_map_put_under_its_transform_stays_registered_and_one_moved_elsewhere_
     assert joined.analyse()[0].summary() == pytest.approx(before, rel=0.01)
     first, matrix = result.registration, result.registration.matrix
     assert joined.register(result.map.model, result.scan.model).matrix == pytest.approx(np.eye(4), abs=0.3)
-    assert np.array_equal(first.matrix, matrix)
+    assert np.array_equal(first.matrix, matrix) and not first.outdated()
     other = joined.scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
     other.SetMatrixTransformToParent(shifted(np.eye(4), (4, 0, 0)))
     result.map.model.SetAndObserveTransformNodeID(other.GetID())
     with pytest.raises(InputError, match="has moved"):
         result.summary()
+    assert "out of date" in first.cautions()[0]
 
 
 def test_the_row_never_mixes_phases_and_a_map_alone_is_cut_by_its_own_shape(apart):

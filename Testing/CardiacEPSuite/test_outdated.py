@@ -100,5 +100,5 @@ def test_no_figure_outlives_an_input(scene):
                         import_module(f"{modules[result]}Lib.report.sections").sections(result)
     assert not any(result.outdated() for result in results)
     every = {kind for module in MODULES for kind in logic_of(module, scene).RESULTS} | set(logic.RESULTS)
-    # These have no inputs, or follow their inputs' edits by themselves.
+    # These have no inputs, follow their inputs' edits, or have a rule and a test of their own.
     assert every - kinds == {"lat.export", "lat.tags", "laao.landmarks", "suite.registration"}

@@ -85,6 +85,15 @@ class RegistrationResult(Result):
         options = ((self.matrix, registered), (np.eye(4), apply_matrix(self.matrix, registered)))
         return next((matrix for matrix, points in options if _same(mapped, points)), None)
 
+    def outdated(self) -> str:
+        """The map may go under its own transform, which to other results would be a move."""
+        inputs = self.inputs()
+        if len(inputs) < 2 or not {"transform", "registered"} <= self.outputs().keys():
+            return ""
+        if self.matrix_between(surface_from_model(inputs["map"]), surface_from_model(inputs["atrium"])) is None:
+            return f"{self.title} is out of date: the map or the image changed after it was made. Apply again."
+        return ""
+
     def worth_repeating(self, mapped: Anatomy, imaged: Anatomy) -> bool:
         """Whether it is automatic and unaccepted, and either doubtful or guided by names that have since changed."""
         data = self.data
@@ -132,6 +141,8 @@ class RegistrationResult(Result):
         } | {key: value for key, value in optional.items() if value is not None}
 
     def cautions(self) -> list[str]:
+        if why := self.outdated():
+            return [why]
         fit = self.fit()
         if fit.doubtful:
             return [f"{fit.doubt} Until then the map and the image are analysed apart."]
