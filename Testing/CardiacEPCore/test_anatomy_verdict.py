@@ -19,7 +19,9 @@ from CardiacEPCore.anatomy import (
     given_anatomy,
     label_surface,
 )
+from CardiacEPCore.anatomy.finder import name_survey
 from CardiacEPCore.anatomy.heart import moved, united
+from CardiacEPCore.anatomy.survey import survey_shape
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.volume import make_grid
 from CardiacEPCore.io.cuts import read_anatomy, write_cuts
@@ -63,6 +65,17 @@ def test_a_wrong_header_changes_no_name_and_is_reported(linear, word):
     assert not stated.cautions()
     assert stated.verdict.axes == pytest.approx(linear.T)
     assert not given_anatomy(anatomy.cuts, None).verdict.frame_contradicted
+
+
+def test_a_mirrored_header_puts_no_name_in_more_doubt_than_a_turned_one():
+    mask = make_atrium(2, "left trunk", flat_valve=False).mask(1.5)
+    survey = survey_shape(mask, {})
+    first, *others = (name_survey(survey, axes) for axes in (TURN, -TURN, TURN.T, -TURN.T))
+    assert first.verdict.trusts(APPENDAGE)
+    for other in others:
+        assert other.verdict.doubted == first.verdict.doubted
+        assert [cut.name for cut in other.cuts] == [cut.name for cut in first.cuts]
+        assert np.array([cut.centre for cut in other.cuts]) == pytest.approx(np.array([c.centre for c in first.cuts]))
 
 
 def test_letters_state_a_frame():

@@ -33,7 +33,7 @@ def wall(bent=False):
 
 
 def centreline_of(wall, marks=MARKS):
-    chamber = Chamber.of(wall, marks.frame())
+    chamber = Chamber.of(wall, marks.frame(wall))
     return find_centreline(chamber, find_pouch(chamber, marks), marks)
 
 
@@ -55,7 +55,7 @@ def test_the_centreline_follows_a_bend_and_nothing_is_measured_beyond_its_tip():
 
 
 def test_distances_in_a_ball_and_swapped_landmarks():
-    chamber = Chamber.of(wall(), MARKS.frame())
+    chamber = Chamber.of(wall(), MARKS.frame(wall()))
     rng = np.random.default_rng(0)
     radii = rng.uniform(22, 30, 200)
     points = unit(rng.normal(size=(200, 3)) * [1, 1, 0] - UP) * radii[:, None]
@@ -110,7 +110,7 @@ def test_a_vein_that_touches_the_appendage_is_walled_off(crossing):
     vein = np.minimum(np.minimum(capsule((-20, 0, 10), start, 6), capsule(start, end, 6)), onwards)
     lobe = capsule((0, 0, 40), (0, 20, 42), 6) if crossing else np.inf
     both = atrium_with(np.minimum(np.minimum(capsule((0, 0, 0), (0, 0, 42 if crossing else 52), 7), lobe), vein))
-    chamber = Chamber.of(both, MARKS.frame())
+    chamber = Chamber.of(both, MARKS.frame(both))
     pouch = find_pouch(chamber, MARKS)
     tip = find_centreline(sealed(chamber, pouch), pouch, MARKS).points[-1]
     assert pouch.contact_mm2 > 10
@@ -129,7 +129,7 @@ def test_the_circumflex_and_the_ridge_set_an_oblique_ostium():
 
 
 def test_the_printed_shell_is_watertight_and_open_with_the_appendage_as_its_hollow():
-    chamber = Chamber.of(wall(), MARKS.frame())
+    chamber = Chamber.of(wall(), MARKS.frame(wall()))
     shell = printable_shell(chamber, find_pouch(chamber, MARKS))
     assert not len(shell.boundary_edges)
     hollow = cross_section(Surface(shell.vertices, shell.faces[:, ::-1]), 45 * UP, UP)
@@ -154,8 +154,8 @@ def test_a_turned_mirror_image_has_the_same_measures_and_fossa():
     assert first.frame_holds and not moved.frame_holds
     before, after = (size_devices(appendage).summary() for appendage in (first, moved))
     for key in (key for key in before if key.endswith(("diameter_mm", "depth_mm"))):
-        assert after[key] == pytest.approx(before[key], abs=0.2), key
-    assert moved.centreline.depths_mm[-1] == pytest.approx(first.centreline.depths_mm[-1], abs=1)
+        assert after[key] == pytest.approx(before[key], abs=0.05), key
+    assert moved.centreline.depths_mm[-1] == pytest.approx(first.centreline.depths_mm[-1], abs=0.1)
     assert moved.landmarks.fossa == pytest.approx(apply_matrix(matrix, first.landmarks.fossa), abs=1)
 
 

@@ -39,7 +39,7 @@ def on_phantoms(kind, convert):
     errors, bends = [], []
     for a, b, taper in PHANTOMS:
         wall = convert(tube(a, b, taper=taper))
-        sizing, chamber = sizing_of(wall), Chamber.of(wall, MARKS.frame())
+        sizing, chamber = sizing_of(wall), Chamber.of(wall, MARKS.frame(wall))
         bends.append(find_centreline(chamber, find_pouch(chamber, MARKS), MARKS).bend(MARKS.axis)[0])
         for key, lost in (("watchman", 0), ("amulet", 12 * taper)):
             for tried in sizing.candidates[key]:

@@ -10,7 +10,7 @@ from CardiacEPCore.anatomy import judging
 from CardiacEPCore.anatomy.chambers import LEFT, RIGHT, RIGHT_APPENDAGE
 from CardiacEPCore.anatomy.cuts import APPENDAGE, EXTRA_VEIN, VALVE, VEINS, Cut
 from CardiacEPCore.anatomy.heart import Shape
-from CardiacEPCore.anatomy.naming import Naming, name_openings
+from CardiacEPCore.anatomy.naming import TRUE_FRAME_SHARE, Naming, name_openings
 from CardiacEPCore.anatomy.openings import Opening, body_without
 from CardiacEPCore.anatomy.survey import Survey, survey_shape
 from CardiacEPCore.anatomy.valve import find_valve
@@ -73,30 +73,55 @@ def name_branches(closed: Surface, openings: Sequence[Opening], stated_axes: Flo
 
 
 def name_survey(survey: Survey, stated_axes: FloatArray | None, *, labelled: bool = False) -> Anatomy:
-    """Decide which chamber a surveyed shape is, and name its parts. `labelled` says that it is a left atrium."""
+    """Decide which chamber a surveyed shape is, and name its parts. `labelled` says that it is a left atrium.
+
+    A true frame helps, and a wrong one must not mislead. So unless the shape bears the stated frame out, it is named
+    again without any frame, which gives the same result in every pose.
+    """
     if reason := judging.no_single_chamber(survey):
-        return Anatomy((), (), Verdict(None, (reason,), stated_axes=stated_axes))
-    first_look, (survey, left) = survey, _second_look(survey, stated_axes)
+        return _no_atrium(reason, stated_axes)
+    framed, framed_evidence = _named(survey, stated_axes, TRUE_FRAME_SHARE, labelled=labelled)
+    if stated_axes is None or (framed.verdict.sure and not framed.verdict.frame_contradicted):
+        return framed
+    alone, evidence = _named(survey, stated_axes, 0.0, labelled=labelled)
+    # Without a frame, a right atrium's branches can pass for veins, but it has no such appendage.
+    is_left = alone.verdict.chamber == "left" and (framed.verdict.chamber == "left" or _has_pouch(alone))
+    return alone if is_left and evidence > max(framed_evidence, judging.MIN_EVIDENCE) else framed
+
+
+def _has_pouch(anatomy: Anatomy) -> bool:
+    return anatomy.appendage is not None and anatomy.verdict.trusts(APPENDAGE) and judging.STUMP not in anatomy.notes
+
+
+def _no_atrium(reason: str, stated_axes: FloatArray | None) -> Anatomy:
+    return Anatomy((), (), Verdict(None, (reason,), stated_axes=stated_axes))
+
+
+def _named(
+    survey: Survey, stated_axes: FloatArray | None, frame_share: float, *, labelled: bool
+) -> tuple[Anatomy, float]:
+    """Return the anatomy if the stated frame has this chance of being true, and the evidence for its chamber."""
+    first_look, (survey, left) = survey, _second_look(survey, stated_axes, frame_share)
     if survey.body_ml > MAX_GROWTH * first_look.body_ml and (reason := judging.no_single_chamber(survey)):
-        return Anatomy((), (), Verdict(None, (reason,), stated_axes=stated_axes))
+        return _no_atrium(reason, stated_axes), left.evidence
     right = Naming(RIGHT)
     if left.evidence < BEYOND_RIGHT_ATRIUM and not labelled:
-        right = name_openings(survey.openings, survey.chamber, RIGHT, stated_axes)
+        right = name_openings(survey.openings, survey.chamber, RIGHT, stated_axes, (), frame_share)
     if judging.is_right_atrium(left, right):
         cuts = _cuts(survey, right)
-        return _anatomy(survey, cuts, (), judging.right_verdict(right, left, cuts), stated_axes)
-    if judging.lacks_veins(survey, left, stated_axes, labelled=labelled):
+        return _anatomy(survey, cuts, (), judging.right_verdict(right, left, cuts), stated_axes), right.evidence
+    evidence = left.evidence
+    if frame_share and judging.lacks_veins(survey, left, stated_axes, labelled=labelled):
         # With nothing to outweigh it, the stated frame orients the atrium.
         # A wide bulge of such a body is only its own end.
         widest = MAX_BARE_STUMP_MM2 if left.evidence < 0 else np.inf
         plain = [o for o in survey.openings if o.form in ("tube", "hole") or o.area < widest]
         left = name_openings(plain, survey.chamber, LEFT, stated_axes, survey.landmarks, 1 - 1e-6)
     elif not labelled and (reason := judging.no_left_atrium(first_look, left)):
-        return Anatomy((), (), Verdict(None, (reason,), stated_axes=stated_axes))
+        return _no_atrium(reason, stated_axes), evidence
     cuts = _cuts(survey, left)
-    return _anatomy(
-        survey, cuts, judging.notes(left, cuts), judging.left_verdict(survey, left, right, cuts), stated_axes
-    )
+    verdict = judging.left_verdict(survey, left, right, cuts)
+    return _anatomy(survey, cuts, judging.notes(left, cuts), verdict, stated_axes), evidence
 
 
 def _anatomy(
@@ -107,11 +132,11 @@ def _anatomy(
     return Anatomy(cuts, notes, replace(verdict, stated_axes=stated_axes))
 
 
-def _second_look(survey: Survey, stated_axes: FloatArray | None) -> tuple[Survey, Naming]:
+def _second_look(survey: Survey, stated_axes: FloatArray | None, frame_share: float) -> tuple[Survey, Naming]:
     """Name a left atrium, and where a part is lacking, see whether a neighbouring branch holds it."""
 
     def named(trial: Survey) -> Naming:
-        return name_openings(trial.openings, trial.chamber, LEFT, stated_axes, trial.landmarks)
+        return name_openings(trial.openings, trial.chamber, LEFT, stated_axes, trial.landmarks, frame_share)
 
     naming = named(survey)
     if vestibule := _vestibule(survey, naming):

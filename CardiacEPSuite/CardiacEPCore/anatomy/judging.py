@@ -31,6 +31,7 @@ LONG_WALL = 7.0
 """Among veins with this many times their ostium in wall, as CT shows them, the one stout branch is the appendage."""
 LARGE_EXTRA_MM2, MAX_VALVE_MM2 = 700.0, 2000.0
 TWO_CHAMBERS = "It has more than one chamber."
+STUMP = "The appendage is no more than a stump here. Check its cut."
 BARE_FLATNESS, BARE_WIDTH, BARE_MISFIT = -0.08, 0.05, 0.15
 """A left atrium without veins is still this much thinner from back to front, and wider, than a ball."""
 
@@ -106,7 +107,9 @@ def _has_plain_appendage(naming: Naming) -> bool:
     if pouch is None or pouch.form != "tube" or pouch.area < MIN_PLAIN_APPENDAGE_MM2:
         return False
     long_veins = sum(o.wall_area > LONG_WALL * o.area for o in naming.openings.values() if o is not pouch)
-    stout = long_veins >= 3 and pouch.wall_area < LONG_WALL * pouch.area
+    # A vein that is fused with the appendage adds to its wall, but not to its mouth.
+    widest = all(o.area <= pouch.area for name, o in naming.openings.items() if name != VALVE)
+    stout = long_veins >= 3 and (widest or pouch.wall_area < LONG_WALL * pouch.area)
     return naming.probabilities[APPENDAGE] > MIN_PROBABILITY and (stout or naming.fits[APPENDAGE] > MIN_MEAN_FIT)
 
 
@@ -118,7 +121,9 @@ def left_verdict(survey: Survey, left: Naming, right: Naming, cuts: Sequence[Ope
     if _found_veins(left) < 2:
         reason = "Too few veins were drawn to orient the atrium. Check the cuts, and add those that are missing."
         return verdict.doubting(but_appendage, reason)
-    if right.evidence > max(left.evidence - SURE_MARGIN, MIN_EVIDENCE):
+    # A right atrium's three branches can pass for a trunk and two veins, so then the lead must be twice as clear.
+    passable = not _has_plain_appendage(left) and any(trunk in left.openings for trunk in LEFT.trunks)
+    if right.evidence > max(left.evidence - SURE_MARGIN * (1 + passable), MIN_EVIDENCE):
         return verdict.doubting(parts, "A right atrium would fit this shape nearly as well. Check each cut.")
     if np.diff(survey.chamber.stretch)[1] > ODD_ELONGATION:
         return verdict.doubting(parts, "The body is unusually long, and may run into the ventricle. Check each cut.")
@@ -174,7 +179,7 @@ def notes(naming: Naming, cuts: Sequence[Opening]) -> tuple[str, ...]:
     if APPENDAGE not in named:
         found.append("The appendage was not found.")
     elif named[APPENDAGE].form in ("stump", "bump"):
-        found.append("The appendage is no more than a stump here. Check its cut.")
+        found.append(STUMP)
     for side, (upper, _, lower, trunk) in VEINS.items() if _found_veins(naming) >= 2 else ():
         if trunk in named:
             found.append(f"The {side} veins were cut as one common trunk.")

@@ -59,7 +59,10 @@ def name_openings(
     landmarks: Sequence[tuple[FloatArray, FloatArray]] = (),
     frame_share: float = TRUE_FRAME_SHARE,
 ) -> Naming:
-    """Return the likeliest names. `landmarks` are points outside the chamber, each with its usual direction."""
+    """Return the likeliest names. `landmarks` are points outside the chamber, each with its usual direction.
+
+    `frame_share` is the chance that the stated frame is true. At zero, neither it nor its handedness counts.
+    """
     items = sorted((o for o in openings if o.form != "flat"), key=lambda o: (o.form == "bump", -o.wall_area - o.area))
     items, names = items[:MAX_OPENINGS], list(layout.parts)
     poses = _poses() @ body.axes.astype(np.float32)
@@ -89,7 +92,7 @@ def name_openings(
     named = {name: (slot, chosen[slot]) for slot, name in enumerate(names) if chosen[slot] >= 0}
     # That mirror images are rare helps to choose the names, but a flipped header makes no shape less of an atrium.
     handedness = np.linalg.det(poses) * (1 if stated_axes is None else np.linalg.det(stated_axes))
-    mirrored = float(weights[handedness[pose] < 0].sum())
+    mirrored = float(weights[handedness[pose] < 0].sum()) if frame_share else 0.0
     return Naming(
         layout,
         {name: items[index] for name, (_, index) in named.items()},
@@ -123,6 +126,8 @@ def _agreement(cosine: FloatArray, spread_deg: float | FloatArray) -> FloatArray
 
 def _pose_prior(poses: FloatArray, stated_axes: FloatArray | None, frame_share: float) -> FloatArray:
     """Return each pose's log probability. The stated frame is evidence, which the anatomy can outweigh."""
+    if not frame_share:
+        return np.full(len(poses), -np.log(len(poses)))
     axes = np.eye(3) if stated_axes is None else stated_axes
     handedness = np.linalg.det(poses[0]) * np.linalg.det(axes) * np.repeat([1, -1], ROTATIONS)
     anywhere = np.where(handedness > 0, 1, np.exp(MIRRORED))

@@ -91,7 +91,6 @@ class Chamber:
     def of(cls, wall: Surface, frame: FloatArray) -> "Chamber":
         """Tabulate the distance on a grid along `frame` (4 x 4), so that it moves with the anatomy."""
         local = apply_matrix(np.linalg.inv(frame), wall.vertices)
-        # Voxels lie evenly about the frame's origin, so that a mirror image gets the mirrored grid.
         low, high = (
             np.floor((local.min(axis=0) - _MARGIN_MM) / SPACING_MM),
             (local.max(axis=0) + _MARGIN_MM) / SPACING_MM,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from CardiacEPCore.anatomy.shape import centre_of_volume
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import unit
@@ -68,10 +69,11 @@ class Landmarks:
     def axis(self) -> FloatArray:
         return unit(self.appendage - self.ostium)
 
-    def frame(self) -> FloatArray:
-        """Return a 4 x 4 frame that moves with the landmarks: at the ostium, along its axis."""
+    def frame(self, wall: Surface) -> FloatArray:
+        """Return a 4 x 4 frame at the ostium and along its axis, which turns and mirrors with the atrium."""
         matrix = np.eye(4)
-        matrix[:3, :3] = frame_along(self.axis[:, None], (self.fossa - self.ostium)[:, None])[..., 0]
+        matrix[:3, :3] = frame_along(self.axis[:, None], (centre_of_volume(wall) - self.ostium)[:, None])[..., 0]
+        matrix[:3, 1] *= np.copysign(1, matrix[:3, 1] @ (self.fossa - self.ostium))
         matrix[:3, 3] = self.ostium
         return matrix
 

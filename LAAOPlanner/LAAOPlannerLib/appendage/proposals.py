@@ -6,6 +6,7 @@ from CardiacEPCore.anatomy import APPENDAGE, Anatomy
 from CardiacEPCore.anatomy.shape import centre_of_volume
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
+from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
 from LAAOPlannerLib.appendage.directions import angle_deg
@@ -21,7 +22,7 @@ _USUAL_OSTIUM, _OSTIUM_SPREAD_DEG = np.array([-0.62, 0.32, 0.72]), 45.0
 _FOSSA_SPREAD_MM = 8.0
 _SEPTUM_SPREAD_MM = 2.0
 _LARGEST_GAP_MM = 15.0
-_ROOM_MM = 3.0
+_ROOM_MM, _TIE_MM = 3.0, 0.003
 _FAT_HU, _PROBED_MM = -20.0, np.arange(0.5, 12)
 
 
@@ -52,7 +53,9 @@ def along_axis(wall: Surface, ostium: FloatArray, normal: FloatArray) -> FloatAr
     points = np.add(ostium, AXIS_MM * directions)
     feet, faces = wall.closest_points(points)
     room = np.minimum(np.sum((feet - points) * wall.face_normals[faces], axis=1), _ROOM_MM)
-    return points[(room - 0.1 * np.linalg.norm(points - points[0], axis=1)).argmax()]
+    merit = room - 0.1 * np.linalg.norm(points - points[0], axis=1)
+    # A whole arc of points can have room enough, and rounding must not choose among them.
+    return ostium + AXIS_MM * unit(np.exp((merit - merit.max()) / _TIE_MM) @ directions)
 
 
 def own_axes(wall: Surface, anatomy: Anatomy, ostium: FloatArray) -> FloatArray | None:

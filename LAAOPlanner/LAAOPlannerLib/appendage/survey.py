@@ -90,7 +90,7 @@ def find_appendage(
     progress(0.7, "Measuring the appendage")
     marks = _completed(given, wall, anatomy, heart, ct, source)
     marks.check_spacing()
-    chamber = Chamber.of(wall, marks.frame())
+    chamber = Chamber.of(wall, marks.frame(wall))
     progress(0.9, "Measuring the appendage")
     try:
         pouch = find_pouch(chamber, marks)

@@ -128,7 +128,7 @@ class AppendageResult(_FromLandmarks):
     @cached(_BLOOD, key=_wall_key)
     def blood(self) -> tuple[Chamber, Pouch]:
         """Return the distances to the wall, and the appendage's mask."""
-        chamber = Chamber.of(self.wall, self.landmarks_used.frame())
+        chamber = Chamber.of(self.wall, self.landmarks_used.frame(self.wall))
         return chamber, find_pouch(chamber, self.landmarks_used)
 
     def keep_blood(self, chamber: Chamber, pouch: Pouch) -> None:
