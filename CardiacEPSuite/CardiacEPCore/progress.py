@@ -40,7 +40,10 @@ def steps(items: Sequence[T], progress: Progress, stage: str) -> Iterator[tuple[
 
 @contextmanager
 def attending(attend: Callable[[], object]) -> Iterator[None]:
-    """Within the block, call `attend` on this thread whenever it waits for a function that is `in_worker`."""
+    """Within the block, call `attend` on this thread whenever it waits for a function that is `in_worker`.
+
+    If `attend` raises, the wait ends at once, and the function runs to its end unheeded.
+    """
     token = _attend.set(attend)
     try:
         yield
@@ -63,8 +66,10 @@ def in_worker(function: Callable[P, T]) -> Callable[P, T]:
         attend()
         context = copy_context()
         context.run(_attend.set, None)
-        with _garbage_kept(), ThreadPoolExecutor(1) as worker:
+        with _garbage_kept():
+            worker = ThreadPoolExecutor(1)
             future = worker.submit(lambda: context.run(function, *args, **kwargs))
+            worker.shutdown(wait=False)
             while wait([future], _ATTEND_EVERY_S).not_done:
                 attend()
         return future.result()

@@ -10,12 +10,12 @@ from itertools import pairwise
 from types import MappingProxyType
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from scipy.special import expit
 from skimage.measure import marching_cubes
 
-from CardiacEPCore.arrays import FloatArray, IntArray
+from CardiacEPCore.arrays import FloatArray, IntArray, read_only
 from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
@@ -60,11 +60,6 @@ _SCAR_PATCHES = (((-0.15, -1.0, -0.55), 14.0), ((0.25, 1.0, 0.55), 11.0), ((0.1,
 _RINGS = {"left": ((-0.88, -0.45, 0.16), 1.3, 0.47), "right": ((0.92, -0.36, 0.16), 1.45, 0.58)}
 
 _Coordinates = tuple[FloatArray, ...]
-
-
-def _frozen(array: NDArray) -> NDArray:
-    array.setflags(write=False)
-    return array
 
 
 def _ellipsoid(xyz: _Coordinates, centre: tuple[float, ...], semi_axes: tuple[float, ...]) -> FloatArray:
@@ -116,12 +111,14 @@ def _grid(spacing_mm: float) -> tuple[_Coordinates, FloatArray]:
     x, y, z = (np.arange(low, high, spacing_mm, dtype=np.float32) for low, high in zip(origin, _BOUNDS[1], strict=True))
     ijk_to_ras = np.diag([spacing_mm, spacing_mm, spacing_mm, 1.0])
     ijk_to_ras[:3, 3] = origin
-    return (x[None, None, :], y[None, :, None], z[:, None, None]), _frozen(ijk_to_ras)
+    return (x[None, None, :], y[None, :, None], z[:, None, None]), read_only(ijk_to_ras)
 
 
 def _mesh(distance: FloatArray, spacing_mm: float, ijk_to_ras: FloatArray) -> Surface:
     vertices, faces, _, _ = marching_cubes(np.pad(distance.T, 1, constant_values=1), 0, allow_degenerate=False)
-    return Surface(_frozen((vertices.astype(float) - 1) * spacing_mm + ijk_to_ras[:3, 3]), _frozen(faces.astype(int)))
+    return Surface(
+        read_only((vertices.astype(float) - 1) * spacing_mm + ijk_to_ras[:3, 3]), read_only(faces.astype(int))
+    )
 
 
 def signed_distance(points: ArrayLike) -> FloatArray:
@@ -133,14 +130,14 @@ def signed_distance(points: ArrayLike) -> FloatArray:
 def cavity(spacing_mm: float = 1.0) -> Volume:
     """Return the left atrium's blood pool as a boolean mask, with veins and appendage, flat at the mitral valve."""
     xyz, ijk_to_ras = _grid(spacing_mm)
-    return Volume(_frozen(_left_atrium(xyz) < 0), ijk_to_ras)
+    return Volume(read_only(_left_atrium(xyz) < 0), ijk_to_ras)
 
 
 @cache
 def right_atrium(spacing_mm: float = 1.0) -> Volume:
     """Return the right atrium with its venae cavae as a boolean mask, on the grid of `cavity`."""
     xyz, ijk_to_ras = _grid(spacing_mm)
-    return Volume(_frozen(_right_atrium(xyz) < 0), ijk_to_ras)
+    return Volume(read_only(_right_atrium(xyz) < 0), ijk_to_ras)
 
 
 @cache
@@ -178,7 +175,7 @@ def landmarks() -> Mapping[str, FloatArray]:
     """Return `fossa` (on the septum's left side), `ostium`, and `appendage` (10 mm further along its axis)."""
     ostium, axis, _ = ostia()["appendage"]
     points = {"fossa": wall_towards((0.8, 0.38, -0.4)), "ostium": ostium, "appendage": ostium + 10 * axis}
-    return MappingProxyType({name: _frozen(point) for name, point in points.items()})
+    return MappingProxyType({name: read_only(point) for name, point in points.items()})
 
 
 def part_labels(points: ArrayLike) -> IntArray:
@@ -238,7 +235,7 @@ def gap_centre() -> FloatArray:
 @cache
 def ablation_tags() -> FloatArray:
     """Return the positions (n, 3) of the ablation tags in the order of delivery: the left ring, then the right."""
-    return _frozen(np.vstack([_ablated_path(side, _TAG_SPACING_MM) for side in _RINGS]))
+    return read_only(np.vstack([_ablated_path(side, _TAG_SPACING_MM) for side in _RINGS]))
 
 
 @cache

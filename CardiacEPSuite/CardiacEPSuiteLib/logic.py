@@ -318,9 +318,11 @@ class CardiacEPSuiteLogic(BaseLogic):
                     figures[f"{prefix}{kind}.source"] = "tags" if result.tags else "scar"
         return figures
 
-    def saveRow(self, path: str | Path, patient: str, phase: str = BEFORE) -> None:
-        """Put the row in a CSV table under a study code, with the data dictionary beside it."""
-        patient_row.save_row(Path(path), patient, phase, self.patientRow(phase))
+    def saveRow(self, path: str | Path, patient: str, phase: str = BEFORE) -> Summary:
+        """Put the row in a CSV table under a study code, with the data dictionary beside it, and return it."""
+        row = self.patientRow(phase)
+        patient_row.save_row(Path(path), patient, phase, row)
+        return row
 
     def loadSample(self, progress: Progress = silent) -> dict[str, Any]:
         """Add the generated patient: scans before and after ablation, a map with tags, both atria, and an ECG."""

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from CardiacEPCore.anatomy import APPENDAGE, REGIONS
 from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.colours import ColourScale
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.report.figures import PAGE_WIDTH_IN, add_colour_bar, literal, make_figure
 from CardiacEPCore.report.raster import rasterise
 from CardiacEPSuiteLib.gaps.search import Gap
@@ -24,6 +25,7 @@ _BORDER_ROUNDS = 3
 _HALO = [withStroke(linewidth=2, foreground="white")]
 
 
+@in_worker
 def unfolded_figure(
     unfolded: UnfoldedMap,
     maps: Sequence[tuple[AnyArray, ColourScale]],

@@ -18,7 +18,7 @@ from CardiacEPCore.anatomy.shape import even_surface
 from CardiacEPCore.arrays import AnyArray, FloatArray, IntArray
 from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 
 MESH_MM = 1.5
 AREA_ROUNDS = 12
@@ -59,6 +59,7 @@ class UnfoldedMap:
         return places
 
 
+@in_worker
 def unfold(surface: Surface, cuts: Sequence[Cut], progress: Progress = silent) -> UnfoldedMap:
     """Unfold a surface. Without a valve cut, the map is opened where the valve usually is."""
     corners = region_corners(cuts)

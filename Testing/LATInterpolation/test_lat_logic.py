@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from vtkmodules.util.numpy_support import vtk_to_numpy
 
 from CardiacEPCore.anatomy import Cut
 from CardiacEPCore.errors import Cancelled, InputError
@@ -14,6 +15,7 @@ from CardiacEPCore.io.cuts import write_cuts
 from CardiacEPCore.io.surfaces import read_surface, write_surface
 from CardiacEPCore.io.table import read_table, write_table
 from CardiacEPCore.scene.host import load_scene, nodes_of, save_scene
+from CardiacEPCore.scene.reading import surface_from_model
 from CardiacEPCore.scene.writing import set_model, set_points, set_table, vtk_matrix
 from LATInterpolationLib import LATInterpolationLogic, Points, Settings, Status, Use
 from LATInterpolationLib.report.sections import sections
@@ -64,6 +66,34 @@ def test_an_array_that_masks_a_surfaces_values_is_named(scene, logic, model, fla
     assert any(f"The array {flag} of Chamber marks 100 of its" in caution for caution in result.cautions())
     # With points, the surface's own times are not used, and nothing is lost.
     assert not any(flag in caution for caution in logic.interpolate(model, cloud(scene)).cautions())
+
+
+def test_a_surface_is_worked_out_once_until_its_model_changes(scene, model):
+    first = surface_from_model(model)
+    assert surface_from_model(set_model(scene.AddNewNodeByClass("vtkMRMLModelNode"), SURFACE)) is first
+    for array in (first.vertices, first.faces, first.vertex_areas):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+    # Swapped in place, unannounced, and with the same sum.
+    points = vtk_to_numpy(model.GetPolyData().GetPoints().GetData())
+    points[[0, 300]] = points[[300, 0]]
+    assert surface_from_model(model).area > first.area + 100
+
+
+def test_cutting_a_map_anew_keeps_its_activation_and_gives_the_voltage_of_a_new_map(scene, logic, model):
+    points = cloud(scene, bipolar_mv=BIPOLAR)
+    result = logic.interpolate(model, points, Settings(auto_cut=False))
+    logic.editPoint(result, 3, lat_ms=TIMES[3] + 8)
+    edited = result.arrays
+    other = LATInterpolationLogic(scene)
+    other.applyCuts(result, [CAP])
+    assert_array_equal(result.arrays["LAT"], edited["LAT"])
+    assert not other.isLive(result) and other.suggest(result).GetNumberOfControlPoints() == 5
+    cut = result.arrays
+    anew = other.interpolate(model, points, Settings(auto_cut=False), cuts=[CAP]).arrays
+    assert cut.keys() == anew.keys() and cut["CutOut"].any()
+    for name in ("Bipolar", "Bipolar_SD", "BipolarMapped", "CutOut"):
+        assert_allclose(cut[name], anew[name])
 
 
 def test_markups_a_table_and_a_cloud_give_one_map(scene, logic, model):

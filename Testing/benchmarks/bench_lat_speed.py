@@ -21,6 +21,7 @@ from bench_lat_accuracy import qulati_mean
 from harness import Figure, peak_gb, timed
 
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.scene import reading
 from CardiacEPCore.scene.host import make_scene
 from CardiacEPCore.scene.writing import set_model
 from LATInterpolationLib import LATInterpolationLogic, Points, Settings
@@ -40,6 +41,7 @@ def measured(count, voltage=False):
 
 def first_map(vertices, points, method="surface-gp"):
     """Return the logic, its result, the time, and the longest wait for a report of progress."""
+    reading._SURFACES.clear()
     logic = LATInterpolationLogic(make_scene())
     model, cloud = (logic.scene.AddNewNodeByClass("vtkMRMLModelNode") for _ in range(2))
     inputs, marks = (set_model(model, sphere(vertices)), set_cloud(cloud, points)), []

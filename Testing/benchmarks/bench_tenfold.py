@@ -5,7 +5,7 @@ settings. *The panel* is clicked in the tests' stand-in for the desktop, and its
 but not the drawing of the views. *The logic* does the same from Python. Both start with the libraries imported, except
 in the rows for a first visit. *The command* does all the steps above it, and also starts Python and writes its files
 and the scene. *The freeze* is the panel's longest stretch without Qt's event loop, apart from Slicer's own reading and
-writing of models, volumes and scenes. In view during tuning: all of these inputs, which are generated.
+writing of models, volumes and scenes.
 
 | Input | The usual size |
 |---|---|
@@ -18,6 +18,8 @@ writing of models, volumes and scenes. In view during tuning: all of these input
 
 To run a part, and keep its inputs:
 `python Testing/benchmarks/bench_tenfold.py map --times 10 --through panel --keep DIR`.
+
+In view during tuning: all of these inputs, which are generated.
 """
 
 import argparse

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import mannwhitneyu, spearmanr
+import scipy  # It imports `scipy.stats`, which a prediction does not need, only on first use.
 
 from AblationPredictorLib.cohort.cases import Case, Cohort
 from AblationPredictorLib.cohort.clinical import Columns, is_known, is_text
@@ -68,7 +68,7 @@ def _refuse_follow_up_in_disguise(features: Columns, entries: Sequence[Entry]) -
         for days in () if is_text(values) else (contact, np.fmin(contact, event), event):
             rows = np.isfinite(values + days)
             varied = len(np.unique(days[rows])) > 10 and np.ptp(values[rows])
-            if varied and abs(spearmanr(values[rows], days[rows]).statistic) > _SAME_AS_FOLLOW_UP:
+            if varied and abs(scipy.stats.spearmanr(values[rows], days[rows]).statistic) > _SAME_AS_FOLLOW_UP:
                 raise _barred(name)
 
 
@@ -126,7 +126,7 @@ def _follow_up_cautions(roles: Roles, cohort: Cohort, settings: Settings) -> Ite
     events, others = (outcomes.days[outcomes.status == status] for status in (Status.EVENT, Status.NO_EVENT))
     assumed = roles.one_time_column and moment_of(roles[Moment.EVENT]) is Moment.LAST_CONTACT
     comparable = assumed and min(len(events), len(others)) >= 10
-    if comparable and mannwhitneyu(others, events).statistic < _EVENTS_SOONER * len(events) * len(others):
+    if comparable and scipy.stats.mannwhitneyu(others, events).statistic < _EVENTS_SOONER * len(events) * len(others):
         yield (
             f"{roles[Moment.EVENT]!r} was taken as the time to the event in those who had one, but theirs is no "
             "shorter than the others'. If it is their whole follow-up, the risk is too low: add 'days to event'."

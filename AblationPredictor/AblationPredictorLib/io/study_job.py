@@ -15,7 +15,7 @@ from AblationPredictorLib.io.cohort_reader import read_cohort, uses_ecgs
 from AblationPredictorLib.io.roles import SITE, find_roles
 from AblationPredictorLib.settings import NETWORKS, Settings
 from CardiacEPCore.io.table import Table
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from CardiacEPCore.runtime.torch_support import require_torch
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ class StudyJob:
         rows = len(table) * (settings.folds - 2) // settings.folds
         return count_fits(settings, sites if sites > 1 else 0), seconds_per_fit(settings, rows)
 
+    @in_worker
     def estimate(self) -> str:
         """Say how long the slow choices will take, if every row is included; '' if there are none."""
         settings, sentences = self.settings, []

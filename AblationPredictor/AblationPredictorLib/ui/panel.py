@@ -14,7 +14,7 @@ from AblationPredictorLib.ui.result_view import ResultView
 from AblationPredictorLib.ui.source import SourceChooser
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.ui.installing import ensure_torch
-from CardiacEPCore.ui.jobs import showing_errors
+from CardiacEPCore.ui.jobs import busy_dialog, showing_errors
 from CardiacEPCore.ui.panel import Panel
 
 
@@ -68,7 +68,7 @@ class AblationPredictorWidget(Panel):
         self._listed = (version, outcome, clinical)
         headers, features = [outcome], clinical
         if version:
-            with showing_errors():
+            with showing_errors(), busy_dialog(_("Reading the cohort")):
                 table = self.logic.readTable(self.cohort.chosen())
                 headers, features = table.headers, self.logic.featureColumns(table)
         self._listing = True
@@ -103,10 +103,11 @@ class AblationPredictorWidget(Panel):
             return
         # Slicer keeps its temporary folder between sessions, so a stopped study goes on after a restart.
         checkpoints = Path(slicer.app.temporaryPath, "CardiacEPSuite-checkpoints")
-        job = self.logic.prepare(cohort, outcome, clinical, settings, self.ecgFolder(), checkpoints)
+        with busy_dialog(_("Reading the cohort")):
+            job = self.logic.prepare(cohort, outcome, clinical, settings, self.ecgFolder(), checkpoints)
         if job.trains_networks:
             ensure_torch()
-        with slicer.util.WaitCursor():
+        with busy_dialog(_("Estimating the time")):
             estimate = job.estimate()
         if estimate and not slicer.util.confirmOkCancelDisplay(estimate):
             return

@@ -1,7 +1,9 @@
 """Triangle surfaces."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +12,14 @@ from scipy.spatial import KDTree
 from vtkmodules.vtkCommonCore import reference
 from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkStaticCellLocator
 
-from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from CardiacEPCore.arrays import A, AnyArray, BoolArray, FloatArray, IntArray, read_only
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.frames import apply_matrix, unit
+
+
+def _kept(method: Callable[[Any], A]) -> cached_property[A]:
+    """A cached array, which is read-only because all who share the surface get the same one."""
+    return cached_property(wraps(method)(lambda self: read_only(method(self))))
 
 
 def _first_equal_rows(rows: AnyArray) -> IntArray:
@@ -47,15 +54,15 @@ class Surface:
         a, b, c = self.vertices.take(self.faces.T, axis=0)
         return np.cross(b - a, c - a) / 2
 
-    @cached_property
+    @_kept
     def face_areas(self) -> FloatArray:
         return np.linalg.norm(self._area_vectors, axis=1)
 
-    @cached_property
+    @_kept
     def face_normals(self) -> FloatArray:
         return unit(self._area_vectors)
 
-    @cached_property
+    @_kept
     def face_centres(self) -> FloatArray:
         return self.vertices[self.faces].mean(axis=1)
 
@@ -66,12 +73,12 @@ class Surface:
         shape = (len(self.vertices), len(self.faces))
         return sparse.csr_array((np.ones(self.faces.size), (self.faces.ravel(), columns)), shape=shape)
 
-    @cached_property
+    @_kept
     def vertex_areas(self) -> FloatArray:
         """A third of each adjoining face, in mm²."""
         return self.incidence @ self.face_areas / 3
 
-    @cached_property
+    @_kept
     def vertex_normals(self) -> FloatArray:
         return unit(self.incidence @ self._area_vectors)
 
@@ -116,12 +123,12 @@ class Surface:
         """Per vertex, the length of its longest edge."""
         return self.graph.max(axis=1).toarray().ravel()
 
-    @cached_property
+    @_kept
     def pieces(self) -> IntArray:
         """Per vertex, the number of its connected piece. An unused vertex is a piece of its own."""
         return csgraph.connected_components(self.graph, directed=False)[1]
 
-    @cached_property
+    @_kept
     def used(self) -> BoolArray:
         """Per vertex, whether a face has it."""
         return np.bincount(self.faces.ravel(), minlength=len(self.vertices)) > 0
@@ -172,6 +179,8 @@ class Surface:
 
     def select(self, keep_faces: BoolArray) -> tuple["Surface", IntArray]:
         """Return these faces without unused vertices, and the old index of each vertex kept."""
+        if keep_faces.dtype == bool and keep_faces.all() and self.used.all():
+            return self, np.arange(len(self.vertices))
         part = Surface(self.vertices, self.faces[keep_faces])
         kept = np.flatnonzero(part.used)
         return Surface(self.vertices[kept], (np.cumsum(part.used) - 1)[part.faces]), kept
@@ -183,12 +192,14 @@ class Surface:
         new_index = (np.cumsum(kept) - 1)[first]
         faces = new_index[self.faces]
         whole = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
-        return Surface(self.vertices[kept], faces[whole]).without_repeats(), new_index
+        merged = self if kept.all() and whole.all() else Surface(self.vertices[kept], faces[whole])
+        return merged.without_repeats(), new_index
 
     def without_repeats(self, welded_index: IntArray | None = None) -> "Surface":
         """Keep the first of any faces that have the same corners; given `welded`'s index, corners in the same place."""
         corners = np.sort(self.faces if welded_index is None else welded_index[self.faces], axis=1)
-        return Surface(self.vertices, self.faces[_first_equal_rows(corners) == np.arange(len(corners))])
+        kept = _first_equal_rows(corners) == np.arange(len(corners))
+        return self if kept.all() else Surface(self.vertices, self.faces[kept])
 
     def oriented(self) -> "Surface":
         """Turn the faces to agree with their neighbours and to point outwards."""

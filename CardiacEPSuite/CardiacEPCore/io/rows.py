@@ -9,8 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
-
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.io.limits import MAX_TABLE_BYTES, check_file, check_limit
 
@@ -90,12 +88,20 @@ def _workbook_rows(path: Path) -> NumberedRows:
     return next((rows for rows in sheets if any(sum(map(bool, row)) > 1 for _, row in rows)), max(sheets, key=len))
 
 
+def _decoded(data: bytes) -> str:
+    if data.isascii():
+        return data.decode()
+    from bs4 import UnicodeDammit  # Slow to import, and most tables are plain.
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+
+
 def read_rows(path: Path, max_rows: int) -> tuple[NumberedRows, str]:
     """Return the rows that are not empty, each with its line number, and the delimiter."""
     check_file(path, MAX_TABLE_BYTES)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _workbook_rows(path), ","
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    text = _decoded(path.read_bytes())
     if "\0" in text:
         raise InputError(f"{path.name} is not a text table. Save it as CSV (UTF-8) or xlsx.")
     check_limit(path.name, text.count("\n") or text.count("\r"), max_rows + HEADER_SEARCH_ROWS, "lines")

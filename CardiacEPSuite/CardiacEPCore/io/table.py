@@ -121,15 +121,16 @@ class Table:
         return scale
 
     def _parse(self, aliases: Sequence[str], parse: Callable[[str], T], kind: str) -> list[T | None]:
-        values: list[T | None] = []
-        for row, cell in enumerate(self.text(*aliases)):
+        text, values = self.text(*aliases), dict[str, T | None]()
+        for cell in dict.fromkeys(text):
             try:
-                values.append(None if cell.casefold() in cells.MISSING else parse(cell))
+                values[cell] = None if cell.casefold() in cells.MISSING else parse(cell)
             except ValueError as error:
                 cause = f"is ambiguous: {error}" if isinstance(error, cells.AmbiguousError) else f"is not {kind}"
-                place = f"{self.name}, line {self.line(row)}, column {self.headers[self.column(*aliases)]!r}"
+                header = self.headers[self.column(*aliases)]
+                place = f"{self.name}, line {self.line(text.index(cell))}, column {header!r}"
                 raise InputError(f"{place}: {cell[:40]!r} {cause}. Correct that cell.") from None
-        return values
+        return [values[cell] for cell in text]
 
 
 def _header_index(rows: Sequence[list[str]], expect: Sequence[str]) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from CardiacEPCore.arrays import AnyArray, FloatArray, IntArray
+from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray, IntArray
 
 _CANDIDATES_AT_ONCE = 2_000_000
 _EDGE = 1e-6
@@ -47,8 +47,18 @@ def _whole(low: FloatArray, high: FloatArray, size: int) -> tuple[IntArray, IntA
     return first, np.maximum(stop - first, 0)
 
 
+def _may_cover_a_pixel(points: FloatArray, faces: IntArray) -> BoolArray:
+    """Most faces of a fine mesh lie between two rows or two columns of pixel centres."""
+    may, corners = np.ones(len(faces), bool), np.ascontiguousarray(faces.T)
+    for axis in (0, 1):
+        after, before = np.ceil(points[:, axis] - 1e-3), np.floor(points[:, axis] + 1e-3)
+        may &= after.take(corners).min(axis=0) <= before.take(corners).max(axis=0)
+    return may
+
+
 def rasterise(points: FloatArray, faces: IntArray, size: int) -> Fragments:
     """Draw faces on a square of `size` pixels. Points are (column, row, depth), and more depth is nearer."""
+    faces = faces[_may_cover_a_pixel(points, faces)]
     corners = np.ascontiguousarray(faces.T)
     x, y, z = (np.asarray(points[:, axis], float)[corners] for axis in range(3))
     planes = _planes(x, y)

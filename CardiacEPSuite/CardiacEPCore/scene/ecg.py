@@ -3,7 +3,6 @@
 import json
 import zlib
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict, astuple, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from CardiacEPCore.ecg.settings import ECGSettings, MeasureSettings
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.io.ecg import read_ecg
 from CardiacEPCore.io.ecg.tabular import ecg_from_table, names_leads
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, attending, in_worker, silent
 from CardiacEPCore.scene.ecg_charts import ecg_charts
 from CardiacEPCore.scene.host import Node, Scene
 from CardiacEPCore.scene.loading import add_node
@@ -35,7 +34,6 @@ from CardiacEPCore.summary import Summary, figure_rows, to_json
 HEADER = PREFIX + "ECG"
 CORRECTIONS = PREFIX + "Boundaries"
 ANALYSIS = "ecg.analysis"
-_REPORT_EVERY_S = 0.2
 _KEPT_ANALYSES = 2
 
 T = TypeVar("T")
@@ -43,19 +41,11 @@ _analyses: LRUCache[object, Analysis] = LRUCache(_KEPT_ANALYSES)
 
 
 def _while_reporting(work: Callable[[], T], progress: Progress, fraction: float, stage: str) -> T:
-    """Do work that cannot report for itself in a thread, and keep calling `progress` from this one.
-
-    The work must not touch the scene. If it is cancelled, it runs to its end unheeded.
-    """
+    """Do work on arrays that cannot report for itself, and keep calling `progress`, so that it can be cancelled."""
     if progress is silent:
         return work()
-    progress(fraction, stage)
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    while not wait([future], _REPORT_EVERY_S).done:
-        progress(fraction, stage)
-    return future.result()
+    with attending(lambda: progress(fraction, stage)):
+        return in_worker(work)()
 
 
 def lead_columns(time_ms: FloatArray, traces: Traces) -> dict[str, FloatArray]:

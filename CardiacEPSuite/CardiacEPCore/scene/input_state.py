@@ -12,6 +12,7 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.geometry.frames import apply_matrix
 from CardiacEPCore.geometry.volume import image_array
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.scene import reading
 from CardiacEPCore.scene.fingerprint import fingerprint
 from CardiacEPCore.scene.host import Node
@@ -38,7 +39,7 @@ def _corners(low: Sequence[float], high: Sequence[float]) -> FloatArray:
 
 @cached(LRUCache(16), key=lambda image: image.GetMTime())
 def _voxels(image: Any) -> str:
-    return _digest(image_array(image))
+    return in_worker(_digest)(image_array(image))
 
 
 def _volume(node: Node) -> tuple[str, FloatArray]:

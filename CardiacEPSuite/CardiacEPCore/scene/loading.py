@@ -2,8 +2,10 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
@@ -27,7 +29,12 @@ def add_node(scene: Scene, class_name: str, name: str) -> Node:
 
 def label_values(node: Node) -> list[int]:
     """Return the values in a label map, but for the background."""
-    values = np.asarray(node.GetImageData().GetPointData().GetScalars())
+    return list(_labels(node.GetImageData()))
+
+
+@cached(LRUCache(8), key=lambda image: image.GetMTime())
+def _labels(image: Any) -> list[int]:
+    values = np.asarray(image.GetPointData().GetScalars())
     return np.unique(values[values > 0]).astype(int).tolist()
 
 

@@ -2,15 +2,17 @@
 
 import base64
 import io
+from typing import Any
 
 import numpy as np
 import slicer
+from cachetools import LRUCache
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
-from CardiacEPCore.arrays import AnyArray, FloatArray
+from CardiacEPCore.arrays import AnyArray, FloatArray, read_only
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.frames import apply_matrix
@@ -22,6 +24,8 @@ from CardiacEPCore.scene.host import Node
 
 DISPLAY_PREFIX = "Display."
 """Starts the name of a point array that exists only to colour the model."""
+_SURFACES: LRUCache[Any, Surface] = LRUCache(1_000_000, lambda surface: max(len(surface.vertices), 100_000))
+"""Up to ten surfaces, with a million vertices between them."""
 
 
 def require(node: Node | None, what: str, *class_names: str) -> Node:
@@ -75,15 +79,34 @@ def _mesh(model: Node) -> Node:
     return polydata.as_polydata(mesh)
 
 
+def shared(surface: Surface) -> Surface:
+    """Return an equal surface that was read lately, if there is one: its areas, edges and trees are worked out."""
+    key = surface.vertices.shape, surface.faces.shape, surface.vertices.sum()
+    known = _SURFACES.get(key)
+    if known and np.array_equal(known.vertices, surface.vertices) and np.array_equal(known.faces, surface.faces):
+        return known
+    surface = Surface(read_only(surface.vertices), read_only(surface.faces))
+    if len(surface.vertices) <= _SURFACES.maxsize:
+        _SURFACES[key] = surface
+    return surface
+
+
+def local_surface(model: Node) -> Surface:
+    """Return a model's surface in its own coordinates. Its arrays are read-only."""
+    return shared(Surface.from_polydata(_mesh(model)))
+
+
 def surface_from_model(model: Node) -> Surface:
-    """Return a model's surface with its vertices in their order."""
-    local = Surface.from_polydata(_mesh(model))
+    """Return a model's surface with its vertices in their order. Its arrays are read-only."""
+    local = local_surface(model)
     if not len(local.faces):
         raise InputError(f"The model {model.GetName()} has points but no faces. Choose a surface.")
     parent = model.GetParentTransformNode()
-    if parent is None or parent.IsTransformToWorldLinear():
-        return local.transformed(world_matrix(model))
-    return Surface(to_world(model, local.vertices), local.faces)
+    if parent is None:
+        return local
+    if parent.IsTransformToWorldLinear():
+        return shared(local.transformed(world_matrix(model)))
+    return shared(Surface(to_world(model, local.vertices), local.faces))
 
 
 def arrays_from_model(model: Node) -> dict[str, AnyArray]:

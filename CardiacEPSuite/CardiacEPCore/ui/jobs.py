@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _STEPS = 1000
 _QUIET_S = 0.4
+_REDRAW_S = 0.03
 _POLL_MS = 200
 _PULSE_MS = 100
 
@@ -109,12 +110,18 @@ def _dismiss(dialog: Any) -> None:
 class _Waiting:
     """A modal dialog that appears once the window has stood still for a moment, and then runs Qt's event loop."""
 
+    open = 0
+    """How many there are. One serves all the waiting within it."""
+
     def __init__(self, title: str, *, cancellable: bool) -> None:
         self._title, self._cancellable, self._cancelled = title, cancellable, False
         self._thread, self._stage = threading.get_ident(), (0.0, "")
         self._dialog: Any = None
+        self._due = 0.0
 
     def attend(self) -> None:
+        if time.monotonic() < self._due:
+            return
         if self._dialog is None:
             if time.monotonic() - _loop_ran_at < _QUIET_S:
                 return
@@ -125,6 +132,7 @@ class _Waiting:
         if self._cancellable:
             _report(self._dialog, *self._stage)
         slicer.app.processEvents()
+        self._due = time.monotonic() + _REDRAW_S
         if self._dialog.wasCanceled:
             self._cancelled = True
             # Cancel and Escape hide it, but the scene must stay out of reach until the work has stopped.
@@ -140,10 +148,12 @@ class _Waiting:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
+        _Waiting.open += 1
         try:
             with working(), attending(self.attend):
                 yield
         finally:
+            _Waiting.open -= 1
             if self._dialog is not None:
                 _dismiss(self._dialog)
 
@@ -158,7 +168,7 @@ def progress_dialog(title: str) -> Iterator[Progress]:
 
 def busy_dialog(title: str) -> AbstractContextManager[None]:
     """The same for work that reports no progress and cannot be cancelled, such as a refresh or an export."""
-    return _Waiting(title, cancellable=False).shown()
+    return nullcontext() if _Waiting.open else _Waiting(title, cancellable=False).shown()
 
 
 class BackgroundJob:

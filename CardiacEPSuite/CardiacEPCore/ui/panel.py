@@ -130,10 +130,11 @@ class Panel(ScriptedLoadableModuleWidget):
 
     def enter(self) -> None:
         self._entered = True
-        self._onSceneReplaced()
-        if requirements_met(self.moduleName):
-            with showing_errors():
-                self.showWorkspace(arriving=True)
+        with busy_dialog(_("Updating the panel")):
+            self._onSceneReplaced()
+            if requirements_met(self.moduleName):
+                with showing_errors():
+                    self.showWorkspace(arriving=True)
 
     def exit(self) -> None:
         self._entered = False
@@ -182,6 +183,10 @@ class Panel(ScriptedLoadableModuleWidget):
             with showing_errors(), busy_dialog(_("Updating the panel")):
                 self.refresh()
                 self.showWorkspace(arriving=arriving)
+
+    def refreshLater(self) -> None:
+        """Refresh once when Qt is next idle, unless the end of a click has done so by then."""
+        self.later(self._refresh)
 
     def _onChanged(self, name: str) -> None:
         if requirements_met(self.moduleName):

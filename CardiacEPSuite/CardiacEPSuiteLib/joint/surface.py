@@ -1,17 +1,21 @@
 """Imaging and mapping on one surface, and their figures: for the atrium's body, and by region."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
+from cachetools import LRUCache, cached
 
-from CardiacEPCore.anatomy import REGIONS, Anatomy, label_regions, label_surface
-from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
+from CardiacEPCore.anatomy import REGIONS, Anatomy, Cut, label_regions, label_surface
+from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray, read_only
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import apply_matrix
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.summary import Summary
 from CardiacEPSuiteLib.joint.concordance import overlap, rank_correlation
 from CardiacEPSuiteLib.registration.warp import NO_WARP, Warp
@@ -21,6 +25,18 @@ from LATInterpolationLib.voltage.low_voltage import low_voltage_area
 FIBROSIS, ENHANCED, RATIO, REGION = "Fibrosis", "Enhanced", "IntensityRatio", "Region"
 OFF_THE_ATRIUM_MM = 12.0
 """A part of a map this far from the imaged wall is something else, such as the sheath's track."""
+
+
+@cached(LRUCache(8), key=lambda surface, cuts, sure: (surface, joblib.hash([astuple(cut) for cut in cuts]), sure))
+@in_worker
+def body_and_regions(surface: Surface, cuts: Sequence[Cut], sure: bool) -> tuple[BoolArray, IntArray]:
+    """Return what the cuts leave of a surface and, if their names are `sure` and orient it, its regions."""
+    if sure:
+        with suppress(InputError):
+            regions = label_regions(surface, cuts)
+            return read_only(regions > 0), read_only(regions)
+    body = label_surface(surface, cuts) == 0
+    return read_only(body), read_only(np.zeros(len(body), int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +52,36 @@ class Atrium:
 
     @classmethod
     def cut(cls, surface: Surface, values: dict[str, FloatArray], anatomy: Anatomy) -> "Atrium":
-        if anatomy.verdict.sure:
-            with suppress(InputError):
-                regions = label_regions(surface, anatomy.cuts)
-                return cls(surface, values, anatomy, regions > 0, regions)
-        body = label_surface(surface, anatomy.cuts) == 0
-        return cls(surface, values, anatomy, body, np.zeros(len(body), int))
+        return cls(surface, values, anatomy, *body_and_regions(surface, anatomy.cuts, anatomy.verdict.sure))
 
     def areas(self, region: str | None = None) -> FloatArray:
         """Return per vertex its area in the body, or in one region."""
         inside = True if region is None else self.regions == 1 + REGIONS.index(region)
         return self.surface.vertex_areas * (self.body & inside)
+
+
+class _Match(NamedTuple):
+    """For each vertex of either surface, the nearest of the other once the map is carried over, and how far it is."""
+
+    on_image: IntArray
+    to_image_mm: FloatArray
+    on_map: IntArray
+    to_map_mm: FloatArray
+    half_edge_mm: FloatArray
+    """Of the map, at `on_map`."""
+
+
+def _match_key(imaged: Surface, mapped: Surface, matrix: FloatArray, warp: Warp) -> Any:
+    return imaged, mapped, matrix.tobytes(), warp.centres.tobytes(), warp.weights.tobytes()
+
+
+@cached(LRUCache(2), key=_match_key)
+@in_worker
+def _match(imaged: Surface, mapped: Surface, matrix: FloatArray, warp: Warp) -> _Match:
+    """Every figure, caution and picture of a joint analysis starts from this."""
+    moved = Surface(warp(apply_matrix(matrix, mapped.vertices)), mapped.faces)
+    on_map, to_map_mm = moved.nearest_vertices(imaged.vertices)
+    return _Match(*imaged.nearest_vertices(moved.vertices), on_map, to_map_mm, moved.longest_edges[on_map] / 2)
 
 
 def cut_like(
@@ -56,13 +91,13 @@ def cut_like(
 
     It keeps its `own` cuts if they are sure, since those fit its veins best, and otherwise takes the image's.
     """
-    nearest, distance = imaged.surface.nearest_vertices(warp(apply_matrix(matrix, surface.vertices)))
-    body = imaged.body[nearest] & (distance <= OFF_THE_ATRIUM_MM)
+    match = _match(imaged.surface, surface, matrix, warp)
+    body = imaged.body[match.on_image] & (match.to_image_mm <= OFF_THE_ATRIUM_MM)
     if not (own.veins and own.verdict.sure):
         unwarped = (replace(cut, centre=warp.undo(cut.centre[None])[0]) for cut in imaged.anatomy.cuts)
         cuts = tuple(cut.transformed(np.linalg.inv(matrix)) for cut in unwarped)
         own = Anatomy(cuts, (), replace(imaged.anatomy.verdict, stated_axes=None))
-    return Atrium(surface, values, own, body, imaged.regions[nearest] * body)
+    return Atrium(surface, values, own, body, imaged.regions[match.on_image] * body)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +130,9 @@ class Joint:
 
     def _carried(self, imaged: Atrium, mapped: Atrium) -> dict[str, FloatArray]:
         # The nearest vertex, not a blend, which would invent times between early and late.
-        moved = Surface(self.carry(mapped.surface.vertices), mapped.surface.faces)
-        nearest, distance = moved.nearest_vertices(imaged.surface.vertices)
-        half_edge = moved.longest_edges[nearest] / 2
-        near = (distance <= np.hypot(self.carry_mm, half_edge)) & mapped.body[nearest]
-        return {name: np.where(near, array[nearest], np.nan) for name, array in mapped.values.items()}
+        match = _match(imaged.surface, mapped.surface, self.to_image, self.warp)
+        near = (match.to_map_mm <= np.hypot(self.carry_mm, match.half_edge_mm)) & mapped.body[match.on_map]
+        return {name: np.where(near, array[match.on_map], np.nan) for name, array in mapped.values.items()}
 
     def figures(self, region: str | None = None) -> Summary:
         """Each modality's figures come from its own surface."""
@@ -129,11 +162,13 @@ class Joint:
         """A map's own surface ends where the catheter stopped. Only the scan shows how much more there is."""
         return _share(np.isfinite(self.atrium.values[BIPOLAR]).astype(float), self.atrium.areas(region))
 
+    @in_worker
     def region_table(self) -> dict[str, list[Any]]:
         """Empty where the cuts cannot orient the atrium."""
         rows = [{"region": name} | self.figures(name) for name in REGIONS if self.atrium.regions.any()]
         return {key: [row[key] for row in rows] for key in next(iter(rows), ())}
 
+    @in_worker
     def agreement(self) -> Summary:
         """Fibrosis against low voltage and slow conduction, on the imaged wall where the map has a value."""
         values = self.atrium.values

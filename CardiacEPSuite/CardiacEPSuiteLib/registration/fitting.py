@@ -15,7 +15,7 @@ from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import apply_matrix
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from CardiacEPSuiteLib.registration import icp
 from CardiacEPSuiteLib.registration.evidence import MAX_APART_MM, Evidence, landmark_pose
 from CardiacEPSuiteLib.registration.warp import NO_WARP, Warp, fit_warp
@@ -77,6 +77,7 @@ class Registration:
         return self.warp(apply_matrix(self.matrix, points))
 
 
+@in_worker
 def register(
     moving: Surface, fixed: Surface, progress: Progress = silent, seed: int = 0, anatomies: Anatomies = (None, None)
 ) -> Registration:
@@ -112,6 +113,7 @@ def register(
     return replace(fit, doubt=doubt and f"{doubt} {_CURE}")
 
 
+@in_worker
 def register_landmarks(
     moving: Surface, fixed: Surface, moving_points: FloatArray, fixed_points: FloatArray, seed: int = 0
 ) -> Registration:
@@ -137,6 +139,7 @@ def register_landmarks(
     return replace(fit, doubt=doubt, landmark_residual_mm=apart, parts_apart_mm={}, accepted=not doubt)
 
 
+@in_worker
 def assess(
     moving: Surface,
     fixed: Surface,

@@ -30,9 +30,10 @@ _SCALES_MM = np.geomspace(12, 4, 10)
 
 def _kernel(points: FloatArray, centres: FloatArray) -> FloatArray:
     squared = cdist(points, centres, "sqeuclidean")
-    return np.sum(
-        [size**2 * np.exp(-squared / (2 * width**2)) for width, size in zip(WIDTHS_MM, SIZES_MM, strict=True)], axis=0
+    broad, narrow = (
+        size**2 * np.exp(squared / (-2 * width**2)) for width, size in zip(WIDTHS_MM, SIZES_MM, strict=True)
     )
+    return broad + narrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Warp:
 
     def __call__(self, points: FloatArray) -> FloatArray:
         """Move (n, 3) points that the rigid transform has already brought to the image."""
-        batches = np.array_split(points, 1 + len(points) // 20_000)
+        batches = np.array_split(points, 1 + len(points) // 500)
         return points + np.vstack([_kernel(batch, self.centres) @ self.weights for batch in batches])
 
     def undo(self, points: FloatArray) -> FloatArray:

@@ -11,7 +11,7 @@ from CardiacEPCore.anatomy import VEINS, Anatomy
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 from CardiacEPCore.scene.clipped import cuts_to_data
 from CardiacEPCore.scene.reading import arrays_from_model, table_from_node
 from CardiacEPCore.summary import Summary, plain
@@ -49,6 +49,7 @@ def _exact_key(surface: Surface, anatomy: Anatomy, lesions: FloatArray, radius_m
 
 
 @cached(LRUCache(5), key=_exact_key)
+@in_worker
 def _search(
     surface: Surface, anatomy: Anatomy, lesions: FloatArray, radius_mm: float | None, progress: Progress
 ) -> LesionSet:

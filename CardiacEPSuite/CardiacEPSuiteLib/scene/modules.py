@@ -1,7 +1,10 @@
 """The five modules, as the home module sees them."""
 
+import sys
 from importlib import import_module
 from typing import Any
+
+from CardiacEPCore.progress import in_worker
 
 FIBROSIS, LAT, LAAO, ECG, PREDICTOR = MODULES = (
     "FibrosisSegmentation",
@@ -13,4 +16,5 @@ FIBROSIS, LAT, LAAO, ECG, PREDICTOR = MODULES = (
 
 
 def logic_of(module: str, scene: Any) -> Any:
-    return getattr(import_module(f"{module}Lib"), f"{module}Logic")(scene)
+    name = f"{module}Lib.logic"
+    return getattr(sys.modules.get(name) or in_worker(import_module)(name), f"{module}Logic")(scene)

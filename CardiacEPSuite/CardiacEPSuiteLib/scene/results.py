@@ -5,16 +5,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from CardiacEPCore.anatomy import Anatomy, label_surface
+from CardiacEPCore.anatomy import Anatomy
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import apply_matrix
 from CardiacEPCore.scene.clipped import ClippedResult
 from CardiacEPCore.scene.host import Node
-from CardiacEPCore.scene.reading import arrays_from_model, surface_from_model, world_matrix
+from CardiacEPCore.scene.reading import arrays_from_model, shared, surface_from_model, world_matrix
 from CardiacEPCore.scene.result import PREFIX, Result
 from CardiacEPCore.summary import Summary, plain
-from CardiacEPSuiteLib.joint.surface import ENHANCED, FIBROSIS, RATIO, REGION, Atrium, Joint, cut_like
+from CardiacEPSuiteLib.joint.surface import ENHANCED, FIBROSIS, RATIO, REGION, Atrium, Joint, body_and_regions, cut_like
 from CardiacEPSuiteLib.registration.warp import NO_WARP
 from CardiacEPSuiteLib.scene.atrium_result import AtriumResult
 from CardiacEPSuiteLib.scene.phases import study_name
@@ -71,7 +71,7 @@ def imaged_atrium(image: Image) -> Atrium:
     values = {name: np.where(counted, arrays[name], np.nan) for name in (FIBROSIS, RATIO)}
     # Wall that the aorta or inflow outshines is neither scar nor a gap in it.
     values[ENHANCED] = np.where(arrays.get("Excluded", 0), np.nan, arrays[ENHANCED].astype(float))
-    return Atrium(image.surface, values, anatomy, body, arrays[REGION] * body * anatomy.verdict.sure)
+    return Atrium(shared(image.surface), values, anatomy, body, arrays[REGION] * body * anatomy.verdict.sure)
 
 
 def mapped_values(mapped: MapResult) -> dict[str, FloatArray]:
@@ -173,7 +173,7 @@ class JointResult(SuiteResult):
         anatomy = anatomy_of(base)
         if anatomy.verdict.chamber == "right":
             return "This is a right atrium, whose figures are in the LAT module."
-        if anatomy.valve is None or not label_surface(surface_from_model(base.model), [anatomy.valve]).any():
+        if anatomy.valve is None or body_and_regions(surface_from_model(base.model), [anatomy.valve], False)[0].all():
             return f"No cut removes the mitral valve of {study_name(base)}. If it is a left atrium, add that cut."
         return ""
 

@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.ui.cuts import CutsSection
 from CardiacEPCore.ui.finding import FindingView
-from CardiacEPCore.ui.jobs import progress_dialog
+from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog
 from CardiacEPCore.ui.panel import Panel
 from CardiacEPCore.ui.segments import SegmentPicker
 
@@ -31,7 +31,7 @@ class JointSection:
         ui = self._ui
         self.finding = FindingView(panel, ui.findingPlace)
         self._segment = SegmentPicker(panel, ui.imageSelector, ui.imageSegmentBox, ui.imageSegmentLabel)
-        self.cuts = CutsSection(panel, ui.imageCutsSection.layout(), self._findCuts, self.refresh, restMs=300)
+        self.cuts = CutsSection(panel, ui.imageCutsSection.layout(), self._findCuts, panel.refreshLater, restMs=300)
         for button, action in (
             (ui.applyButton, self._apply),
             (ui.linkButton, lambda: panel.logic.linkViews(self.result)),
@@ -56,10 +56,13 @@ class JointSection:
         return self._panel.logic.workspace(self.result) if self.result else None
 
     def choose(self, result: Any) -> None:
-        self.refresh()
-        if result in self._results:
-            self._ui.resultBox.currentIndex = self._results.index(result)
-            self._chosen()
+        with busy_dialog(_("Updating the panel")):
+            patient = self._panel.logic.patient
+            self._listResults(patient)
+            if result in self._results:
+                self._ui.resultBox.currentIndex = self._results.index(result)
+            self._showResult(patient)
+            self._panel.showWorkspace(arriving=result in self._results)
 
     def analyse(self) -> None:
         logic, node = self._panel.logic, self._ui.imageSelector.currentNode()
@@ -68,7 +71,8 @@ class JointSection:
             self._findCuts()
         with progress_dialog(_("Joint analyses")) as progress:
             logic.analyse(self._panel.settings(), progress)
-        self.refresh()
+        self._listResults(logic.patient)
+        self._panel.refreshLater()
 
     def _apply(self) -> None:
         earlier = self.result
@@ -81,7 +85,12 @@ class JointSection:
             self.choose(first)
 
     def refresh(self) -> None:
-        patient, ui, chosen = self._panel.logic.patient, self._ui, self.result
+        patient = self._panel.logic.patient
+        self._listResults(patient)
+        self._showResult(patient)
+
+    def _listResults(self, patient: Any) -> None:
+        ui, chosen = self._ui, self.result
         joints = patient.joints()
         results = [*joints, *patient.gaps(), *patient.registrations(), *patient.atria()[-1:]]
         if results != self._results:
@@ -96,7 +105,6 @@ class JointSection:
         ui.adjustButton.enabled = ui.refineButton.enabled = bool(patient.registrations())
         ui.imageCutsSection.visible = bool(patient.atria())
         self.cuts.show(next(reversed(patient.atria()), None))
-        self._showResult(patient)
 
     def _showResult(self, patient: Any) -> None:
         from CardiacEPSuiteLib.report.findings import finding
@@ -115,8 +123,7 @@ class JointSection:
             ui.tableBox.checked = result.shows_table
 
     def _chosen(self) -> None:
-        self._showResult(self._panel.logic.patient)
-        self._panel.showWorkspace(arriving=True)
+        self.choose(self.result)
 
     def _colour(self) -> None:
         self._panel.logic.show(self.result, self._ui.arrayBox.itemData(self._ui.arrayBox.currentIndex))
@@ -159,7 +166,8 @@ class JointSection:
         landmarks = ui.mapLandmarksSelector.currentNode(), ui.imageLandmarksSelector.currentNode()
         if None in landmarks:
             raise InputError(_("Place a list of points on the map, and the same points in order on the image."))
-        self._panel.logic.register(mapped.model, image.model, *landmarks, self._panel.settings())
+        with busy_dialog(_("Registering")):
+            self._panel.logic.register(mapped.model, image.model, *landmarks, self._panel.settings())
         self._apply()
 
     def _adjust(self) -> None:
@@ -168,7 +176,8 @@ class JointSection:
         self._panel.logic.startAdjusting(registration)
 
     def _refine(self) -> None:
-        refined = self._panel.logic.refine(self._registration())
+        with busy_dialog(_("Registering")):
+            refined = self._panel.logic.refine(self._registration())
         self.analyse()
         self.choose(refined)
 

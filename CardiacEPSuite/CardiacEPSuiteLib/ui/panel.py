@@ -11,7 +11,7 @@ from slicer.i18n import tr as _
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.runtime.requirements import missing
 from CardiacEPCore.ui.installing import ensure_requirements, install_from_folder, requirements_met
-from CardiacEPCore.ui.jobs import progress_dialog, showing_errors
+from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog, showing_errors
 from CardiacEPCore.ui.panel import Panel
 from CardiacEPSuiteLib.scene.modules import MODULES
 from CardiacEPSuiteLib.settings import PHASES, Settings
@@ -137,7 +137,7 @@ class CardiacEPSuiteWidget(Panel):
 
     def _mark(self, result: Any, index: int) -> None:
         self.logic.setPhase(result, (None, *PHASES)[index])
-        self.later(self._refresh)
+        self.refreshLater()
 
     def openModule(self, module: str) -> None:
         from CardiacEPSuiteLib.scene.overview import status
@@ -180,7 +180,8 @@ class CardiacEPSuiteWidget(Panel):
             raise InputError(_("Choose a table for the row, or name a new one."))
         phase = self.ui.rowPhaseBox.currentText
         self.joint.analyse()
-        self.logic.saveRow(self.ui.rowPath.currentPath, self.ui.patientEdit.text, phase)
+        with busy_dialog(_("Saving the row")):
+            row = self.logic.saveRow(self.ui.rowPath.currentPath, self.ui.patientEdit.text, phase)
         self.ui.rowLabel.text = _("Saved: {figures} figures. The table's dictionary is beside it.").format(
-            figures=sum(value is not None for value in self.logic.patientRow(phase).values())
+            figures=sum(value is not None for value in row.values())
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from CardiacEPCore.arrays import BoolArray, FloatArray
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 from LATInterpolationLib.activation.sites import Sites
 from LATInterpolationLib.activation.timing import wrapped
 
@@ -21,6 +22,7 @@ class Estimate:
     sd: FloatArray
 
 
+@in_worker
 def carry_to(
     target: Surface,
     source: Surface,

@@ -1,8 +1,11 @@
 """Distances along a surface, and coordinates in which a straight line measures them."""
 
+from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import SuperLU, splu
@@ -65,6 +68,8 @@ class Geodesics:
         self.landmarks = spread_evenly(surface.vertices, LANDMARKS)
         self.coordinates = self._embed(progress)
         """(n, DIMENSIONS) in mm. Walls that touch but do not join lie apart here, and a vein is nearly a line."""
+        self.divisions: LRUCache[Hashable, Any] = LRUCache(2)
+        """How sets of points were divided into patches, for the next quantity at the same points."""
 
     @cached_property
     def _corner_slopes(self) -> FloatArray:

@@ -36,7 +36,8 @@ VOLTAGE_MAPPED = {BIPOLAR: "BipolarMapped", UNIPOLAR: "UnipolarMapped"}
 CROWDING = "Crowding"
 UNITS = {LAT: "ms", LAT_SD: "ms", VELOCITY: "m/s", DISTANCE: "mm", BIPOLAR: "mV", UNIPOLAR: "mV"}
 UNITS |= {f"{BIPOLAR}_SD": "mV", f"{UNIPOLAR}_SD": "mV"}
-OWN_ARRAYS = {*UNITS, *VOLTAGE_MAPPED.values(), MAPPED, DIRECTION, EARLIEST_REGION, CUT_OUT, CROWDING}
+_WAVE_ARRAYS = (LAT, LAT_SD, MAPPED, DISTANCE, VELOCITY, DIRECTION, EARLIEST_REGION, CROWDING)
+OWN_ARRAYS = {*UNITS, *VOLTAGE_MAPPED.values(), *_WAVE_ARRAYS, CUT_OUT}
 
 AS_EXPORTED = "as exported"
 # A wave that fills this much of its cycle goes round, and starts nowhere.
@@ -172,12 +173,53 @@ class Mapper:
         if settings.chamber != ATRIUM and settings.cycle_length_ms is None and earliest is not None:
             progress(0.58, "Looking for crowded isochrones")
             arrays[CROWDING] = isochronal_crowding(self.surface, np.where(arrays[MAPPED], arrays[LAT], np.nan))
+        measured, found = self._substrate(
+            points, offset_mm, settings, exported, cut_out, others, hold, span(progress, 0.6, 1)
+        )
+        arrays = {name: self._to_given(values) for name, values in arrays.items()} | measured
+        ends = [None if vertex is None else int(np.argmax(self._index == vertex)) for vertex in (earliest, latest)]
+        return ElectroanatomicMap(arrays, status, offset_mm, ends[0], facts | found | {"latest_vertex": ends[1]})
+
+    @in_worker
+    def recut(
+        self,
+        made: ElectroanatomicMap,
+        points: Points,
+        settings: Settings,
+        exported: Mapping[str, FloatArray],
+        cut_out: IntArray,
+        others: Sequence[str],
+        progress: Progress = silent,
+    ) -> ElectroanatomicMap:
+        """Return a map of these points with another part cut out. Activation is never cut, so it stays as it is."""
+        exported = {name: self.from_given(values) for name, values in exported.items()}
+        progress(0, "Placing the points")
+        offset_mm = self.place(points.positions)[1]
+        arrays, facts = self._substrate(points, offset_mm, settings, exported, cut_out, others, False, progress)
+        wave = {name: values for name, values in made.arrays.items() if name in _WAVE_ARRAYS}
+        of_wave = {key: value for key, value in made.facts.items() if key not in ("bipolar_points", "unipolar_points")}
+        return replace(made, arrays=wave | arrays, facts=of_wave | facts)
+
+    def _substrate(
+        self,
+        points: Points,
+        offset_mm: FloatArray,
+        settings: Settings,
+        exported: Mapping[str, FloatArray],
+        cut_out: IntArray | None,
+        others: Sequence[str],
+        hold: bool,
+        progress: Progress,
+    ) -> tuple[dict[str, AnyArray], dict[str, object]]:
+        """Return the arrays, on the surface as given, and the facts of all but the activation."""
+        arrays: dict[str, AnyArray] = {}
+        facts: dict[str, object] = {}
         body = np.ones(len(self.surface.vertices), bool)
         if cut_out is not None and cut_out.any():
             arrays[CUT_OUT] = self.from_given(cut_out.astype(float)).astype(np.uint8)
             body = arrays[CUT_OUT] == 0
         if not np.array_equal(body, self._body):
-            progress(0.6, "Measuring the chamber")
+            progress(0, "Measuring the chamber")
             coarse = self.interpolator.coarse()
             self._volume_ml = chamber_volume_ml(coarse.surface, body[coarse.kept])
             self._body = body
@@ -188,7 +230,7 @@ class Mapper:
         quantities = {BIPOLAR: points.bipolar_mv, UNIPOLAR: points.unipolar_mv}
         quantities |= {name: points.extra.get(name, np.full(len(points), np.nan)) for name in others}
         for number, (name, values) in enumerate(quantities.items()):
-            step = span(progress, *(0.65 + 0.35 * np.array([number, number + 1]) / len(quantities)))
+            step = span(progress, *(0.1 + 0.9 * np.array([number, number + 1]) / len(quantities)))
             measured, region = near & np.isfinite(values), np.ones_like(body)
             if name in VOLTAGE_MAPPED:
                 # A vein's silence must not spread into the wall beside it.
@@ -202,9 +244,7 @@ class Mapper:
             if name in arrays and name in VOLTAGE_MAPPED:
                 facts[f"{name.lower()}_points"] = int(measured.sum())
         facts |= {"volume_ml": self._volume_ml, "others": [name for name in others if name in arrays]}
-        arrays = {name: self._to_given(values) for name, values in arrays.items()}
-        ends = [None if vertex is None else int(np.argmax(self._index == vertex)) for vertex in (earliest, latest)]
-        return ElectroanatomicMap(arrays, status, offset_mm, ends[0], facts | {"latest_vertex": ends[1]})
+        return {name: self._to_given(values) for name, values in arrays.items()}, facts
 
     def _activation(
         self,

@@ -55,6 +55,20 @@ def content_key(*arrays: AnyArray) -> Hashable:
     return tuple(hash(array.tobytes()) for array in arrays)
 
 
+def _divide(geodesics: Geodesics, sites: Sites) -> tuple[Patches, list[IntArray]]:
+    """Return the patches to predict in, and the groups of points to learn from.
+
+    Up to some thousands of points all are in a group, so no draw decides the result.
+    """
+    coordinates = sites.read(geodesics.coordinates)
+    groups = cells(coordinates, GROUP_POINTS)
+    if len(groups) > BROAD_GROUPS:
+        # Each group is now a small spot, so one more is spread over the surface, for its broad shape.
+        places = geodesics.coordinates[spread_evenly(geodesics.coordinates, GROUP_POINTS)]
+        groups = [np.unique(KDTree(coordinates).query(places)[1]), *groups[:: 1 + (len(groups) - 1) // MOST_GROUPS]]
+    return Patches(geodesics.coordinates, coordinates, sites.vertices), groups
+
+
 class SurfaceGP:
     """`fit` learns the smoothness and the noise; `predict` holds them, and redoes only patches whose points changed."""
 
@@ -70,13 +84,17 @@ class SurfaceGP:
     def _steering(self) -> Steering:
         return Steering(self.geodesics)
 
+    @cachedmethod(attrgetter("geodesics.divisions"), lambda _, sites: content_key(sites.corners, sites.weights))
+    def _division(self, sites: Sites) -> tuple[Patches, list[IntArray]]:
+        return _divide(self.geodesics, sites)
+
     def fit(self, sites: Sites, values: FloatArray, trusted: BoolArray, progress: Progress = silent) -> None:
         cycle_ms = self.quantity.cycle_ms
         coordinates = sites.read(self.geodesics.coordinates)
-        self._patches = Patches(self.geodesics.coordinates, coordinates, sites.vertices)
+        self._patches, groups = self._division(sites)
         self._by_patch: LRUCache[Hashable, AnyArray] = LRUCache(4 * len(self._patches))
         self._fitted_points = len(sites)
-        groups = [group[self._originals(coordinates[group], values[group])[0]] for group in self._groups(coordinates)]
+        groups = [group[self._originals(coordinates[group], values[group])[0]] for group in groups]
         self._slowness = float(
             np.median([Neighbourhood(coordinates[g], values[g], cycle_ms).slowness() for g in groups])
         )
@@ -104,15 +122,6 @@ class SurfaceGP:
             self._rest, focal_evidence = refit(refit(self.variogram, rest)[0], rest)
             if focal_evidence < evidence + FOCUS_EVIDENCE:
                 self.focus = None
-
-    def _groups(self, coordinates: FloatArray) -> list[IntArray]:
-        """Group the points to learn from. Up to some thousands all are used, so no draw decides the result."""
-        groups = cells(coordinates, GROUP_POINTS)
-        if len(groups) <= BROAD_GROUPS:
-            return groups
-        # Each group is now a small spot, so one more is spread over the surface, for its broad shape.
-        places = self.geodesics.coordinates[spread_evenly(self.geodesics.coordinates, GROUP_POINTS)]
-        return [np.unique(KDTree(coordinates).query(places)[1]), *groups[:: 1 + (len(groups) - 1) // MOST_GROUPS]]
 
     def suits(self, sites: Sites) -> bool:
         """Whether the fit still holds for these points: few have come or gone since."""

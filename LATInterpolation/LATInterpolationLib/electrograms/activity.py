@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # It imports `scipy.signal`, which takes half a second, only on first use.
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
 
 from CardiacEPCore.arrays import BoolArray, FloatArray
 
@@ -55,7 +55,7 @@ def bipolar_activity(time_ms: FloatArray, bipolar_mv: FloatArray, window_ms: Flo
             least = max(DEFLECTION_ABOVE_NOISE * noise_mv, DEFLECTION_SHARE * np.ptp(part), LEAST_DEFLECTION_MV)
             # The baseline on either side lets the first and the last peak stand out.
             part = np.pad(part, 1)
-            turns = np.concatenate([find_peaks(sign * part, prominence=least)[0] for sign in (1, -1)])
+            turns = np.concatenate([scipy.signal.find_peaks(sign * part, prominence=least)[0] for sign in (1, -1)])
             peaks = np.sum(np.abs(part[turns]) > least / 2)
             found[:, row] = *time_ms[[active[0], active[np.abs(signal[row, active]).argmax()], active[-1]]], peaks
     return Activity(*found)

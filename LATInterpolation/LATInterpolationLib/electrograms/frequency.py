@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy import signal
+import scipy  # It imports `scipy.signal`, which takes half a second, only on first use.
 
 from CardiacEPCore.arrays import FloatArray
 from LATInterpolationLib.electrograms.activity import filled
@@ -28,9 +28,9 @@ def dominant_frequency(signals_mv: FloatArray, step_ms: float) -> FloatArray:
         return np.full(len(signals_mv), np.nan)
     band, low = _filters(rate_hz)
     stride = int(rate_hz // (5 * ENVELOPE_HZ))
-    envelope = signal.sosfilt(low, np.abs(signal.sosfiltfilt(band, filled(signals_mv))))[:, ::stride]
+    envelope = scipy.signal.sosfilt(low, np.abs(scipy.signal.sosfiltfilt(band, filled(signals_mv))))[:, ::stride]
     size = max(envelope.shape[1], round(rate_hz / stride / RESOLUTION_HZ))
-    hz, power = signal.periodogram(envelope, rate_hz / stride, "hann", size)
+    hz, power = scipy.signal.periodogram(envelope, rate_hz / stride, "hann", size)
     searched = (hz >= RATES_HZ[0]) & (hz <= RATES_HZ[1])
     peak = np.where(searched, power, 0).argmax(axis=1)
     highest, found = power[np.arange(len(power)), peak], hz[peak]
@@ -46,5 +46,5 @@ def dominant_frequency(signals_mv: FloatArray, step_ms: float) -> FloatArray:
 
 @cache
 def _filters(rate_hz: float) -> tuple[FloatArray, FloatArray]:
-    band = signal.butter(2, (BAND_HZ[0], min(BAND_HZ[1], 0.45 * rate_hz)), "bandpass", fs=rate_hz, output="sos")
-    return band, signal.butter(4, ENVELOPE_HZ, fs=rate_hz, output="sos")
+    band = scipy.signal.butter(2, (BAND_HZ[0], min(BAND_HZ[1], 0.45 * rate_hz)), "bandpass", fs=rate_hz, output="sos")
+    return band, scipy.signal.butter(4, ENVELOPE_HZ, fs=rate_hz, output="sos")

@@ -7,7 +7,7 @@ import numpy as np
 
 from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.errors import InputError
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 from LATInterpolationLib.activation.points import Points
 from LATInterpolationLib.electrograms.activity import bipolar_activity
 from LATInterpolationLib.electrograms.annotation import annotate
@@ -35,6 +35,7 @@ class Signals:
         return len(self.dominant_hz)
 
 
+@in_worker
 def with_signals(points: Points, signals: Signals, settings: Settings, progress: Progress = silent) -> Points:
     """Return the points annotated by the settings' rule, with their electrograms' measures among their quantities."""
     kind = "Unipolar" if settings.annotation == DOWNSLOPE else "Bipolar"

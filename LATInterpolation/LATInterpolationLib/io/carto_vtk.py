@@ -10,11 +10,13 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import LPS_TO_RAS
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.io.output import replacing
+from CardiacEPCore.progress import in_worker
 from LATInterpolationLib.io.study import CARTO_TO_RAS
 
 NO_SCALAR = -999.0
 
 
+@in_worker
 def write_carto_vtk(
     path: str | Path,
     surface: Surface,

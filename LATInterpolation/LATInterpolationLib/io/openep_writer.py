@@ -11,7 +11,7 @@ from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.geometry.frames import LPS_TO_RAS, apply_matrix
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.io.output import replacing
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 from LATInterpolationLib.io.study import (
     BIPOLAR,
     CARTO_TO_RAS,
@@ -67,7 +67,7 @@ def write_openep(
         userdata["rfindex"] = {"tag": tag}
     progress(0.9, "Writing the OpenEP case")
     with replacing(Path(path)) as unfinished, unfinished.open("wb") as file:
-        savemat(file, {"userdata": userdata}, do_compression=True, oned_as="column")
+        in_worker(savemat)(file, {"userdata": userdata}, do_compression=True, oned_as="column")
 
 
 def _cells(texts: Any) -> Any:

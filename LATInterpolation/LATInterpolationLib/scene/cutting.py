@@ -19,7 +19,7 @@ from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import apply_matrix
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, span
+from CardiacEPCore.progress import Progress, in_worker, span
 from CardiacEPCore.scene.host import Node
 from CardiacEPCore.scene.reading import surface_from_model
 from LATInterpolationLib.activation.corrections import SAME_PLACE_MM, best_affine
@@ -75,6 +75,7 @@ def _moved(anatomy: Anatomy, move: FloatArray, axes: FloatArray | None) -> Anato
     return replace(anatomy, cuts=cuts, verdict=replace(anatomy.verdict, stated_axes=axes))
 
 
+@in_worker
 def _search(surface: Surface, axes: FloatArray | None, progress: Progress) -> Anatomy:
     """A surface that is no atrium is still mapped, so here that is a verdict and no error."""
     try:
@@ -120,14 +121,12 @@ def _cut_out(fit: LastFit, result: MapResult, cut_out: IntArray, progress: Progr
     if np.array_equal(cut_out[result.surface.used], result.cut_out[result.surface.used]):
         return
     require_unedited(result)
-    made = fit.remap(result, result.points, progress, cut_out)
+    made = fit.recut(result, cut_out, progress)
     with drawing.in_place(result) as run:
-        scores = {key: value for key, value in run.data.items() if key.endswith("_against_export")}
         drawing.draw_map(run, fit.mapper.given, result.points, made, result.settings)
-        run.data |= scores
-    fit.result = result
 
 
+@in_worker
 def _cut_out_by(surface: Surface, cuts: Sequence[Cut]) -> IntArray:
     labels = label_surface(surface, cuts) if cuts else np.zeros(len(surface.vertices), int)
     return BY_CUTS * (labels != 0)

@@ -8,7 +8,7 @@ from CardiacEPCore.arrays import FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from CardiacEPCore.scene import reading
 from CardiacEPCore.scene.host import Node
 from CardiacEPCore.scene.result import ROLE
@@ -37,7 +37,7 @@ def read_inputs(model: Node, points: Node | None, settings: Settings, progress: 
     progress(0, "Reading the surface")
     surface = reading.surface_from_model(reading.require(model, "surface", MODEL))
     check_size(surface, model.GetName())
-    surface = surface.without_repeats(surface.welded()[1])
+    surface = _without_repeats(surface)
     arrays = polydata.cell_values(polydata.as_polydata(model.GetMesh())) | reading.arrays_from_model(model)
     own = values_of(arrays, model.GetName(), settings.array)
     exported = {name: np.where(own.valid, values, np.nan) for name, values in (own.known | own.extra).items()}
@@ -74,6 +74,12 @@ def read_inputs(model: Node, points: Node | None, settings: Settings, progress: 
         notes.append(f"Not used: {', '.join(overlooked)}. To map one, name it under Also map (--quantities).")
     exported = {name: values for name, values in exported.items() if name in own.known or name in others}
     return Inputs(surface, given, exported, others, unused, notes)
+
+
+@in_worker
+def _without_repeats(surface: Surface) -> Surface:
+    welded, index = surface.welded()
+    return surface if welded is surface else surface.without_repeats(index)
 
 
 def _on_points(points: Points, name: str) -> bool:

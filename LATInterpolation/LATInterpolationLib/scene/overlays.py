@@ -7,6 +7,7 @@ from vtkmodules.vtkFiltersCore import vtkContourFilter
 from CardiacEPCore.arrays import BoolArray, FloatArray
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 from LATInterpolationLib.activation.sites import spread_evenly
 
 ARROWS = 300
@@ -38,6 +39,7 @@ def isochrones(surface: Surface, lat_ms: FloatArray, spacing_ms: float) -> vtkPo
     return contours(surface, lat_ms, spacing_ms * np.arange(first, last + 1)[:MOST_ISOCHRONES])
 
 
+@in_worker
 def arrows(surface: Surface, speed: FloatArray, direction: FloatArray, shown: BoolArray) -> FloatArray:
     """Return (arrows, 5, 3) paths, evenly spread: tail, tip, one barb, the tip again, the other barb."""
     moving = np.flatnonzero(shown & np.isfinite(speed))

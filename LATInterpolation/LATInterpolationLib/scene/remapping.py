@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from CardiacEPCore.arrays import IntArray
+from CardiacEPCore.arrays import FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.progress import Progress
@@ -32,20 +32,37 @@ class LastFit:
             self._surface = surface
         return self.mapper
 
-    def remap(
-        self, result: MapResult, points: Points, progress: Progress, cut_out: IntArray | None = None
-    ) -> ElectroanatomicMap:
+    def remap(self, result: MapResult, points: Points, progress: Progress) -> ElectroanatomicMap:
         """Map these points with a result's settings. The scene is not changed."""
-        data = result.data
-        arrays = result.arrays
         hold = result == self.result
-        exported = {name: arrays[name] for name in VOLTAGE_MAPPED if data.get(f"{name.lower()}_points") == 0}
-        exported |= {name: arrays[name] for name in result.others if sd_of(name) not in arrays}
-        exported |= {LAT: arrays[LAT]} if data["method"] == AS_EXPORTED else {}
-        cut_out = result.cut_out if cut_out is None else cut_out
         return self.mapper_for(result.surface).map(
-            points, result.settings, exported, cut_out, others=result.others, hold=hold, progress=progress
+            points,
+            result.settings,
+            _exported(result),
+            result.cut_out,
+            others=result.others,
+            hold=hold,
+            progress=progress,
         )
+
+    def recut(self, result: MapResult, cut_out: IntArray, progress: Progress) -> ElectroanatomicMap:
+        """Map a result's voltages with another part cut out. The scene is not changed."""
+        live, data = result == self.result, result.data
+        facts = {"latest_vertex": None} | {key: value for key, value in data.items() if key != "plain_keys"}
+        made = ElectroanatomicMap(result.arrays, result.status, result.offset_mm, data["earliest_vertex"], facts)
+        made = self.mapper_for(result.surface).recut(
+            made, result.points, result.settings, _exported(result), cut_out, result.others, progress
+        )
+        self.result = result if live else None
+        return made
+
+
+def _exported(result: MapResult) -> dict[str, FloatArray]:
+    """Return the arrays that came with the surface, and not from the points."""
+    data, arrays = result.data, result.arrays
+    exported = {name: arrays[name] for name in VOLTAGE_MAPPED if data.get(f"{name.lower()}_points") == 0}
+    exported |= {name: arrays[name] for name in result.others if sd_of(name) not in arrays}
+    return exported | ({LAT: arrays[LAT]} if data["method"] == AS_EXPORTED else {})
 
 
 def require_unedited(result: MapResult) -> None:

@@ -76,7 +76,7 @@ class SurfaceResult(Result):
 
     @property
     def surface(self) -> Surface:
-        return Surface.from_polydata(self.model.GetPolyData())
+        return reading.local_surface(self.model)
 
     @property
     def arrays(self) -> dict[str, AnyArray]:

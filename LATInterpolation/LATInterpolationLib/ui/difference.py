@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.ui.finding import FindingView
+from CardiacEPCore.ui.jobs import busy_dialog
 from CardiacEPCore.ui.panel import Panel
 from LATInterpolationLib.settings import DifferenceSettings, Settings
 from LATInterpolationLib.ui.own_settings import OwnSettings
@@ -41,7 +42,8 @@ class DifferenceSection:
         logic, first = self._panel.logic, self._first()
         if first is None:
             raise InputError(_("There is no first map. Choose its surface and points, and apply."))
-        logic.subtract(first, logic.mapOf(self._panel.ui.secondSelector.currentNode(), first), self.settings.read())
+        with busy_dialog(_("Difference")):
+            logic.subtract(first, logic.mapOf(self._panel.ui.secondSelector.currentNode(), first), self.settings.read())
 
     def _report(self) -> None:
         from LATInterpolationLib.report.sections import sections
@@ -50,4 +52,5 @@ class DifferenceSection:
 
     def _export(self) -> None:
         if name := qt.QFileDialog.getExistingDirectory(self._panel.parent, _("Export the difference")):
-            self._panel.logic.export(self.result(), name)
+            with busy_dialog(_("Export")):
+                self._panel.logic.export(self.result(), name)

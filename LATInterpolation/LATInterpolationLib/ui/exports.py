@@ -6,7 +6,7 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from CardiacEPCore.ui.jobs import progress_dialog
+from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog
 from CardiacEPCore.ui.panel import Panel
 
 
@@ -28,7 +28,8 @@ class ExportSection:
 
     def _opencarp(self) -> None:
         if name := qt.QFileDialog.getExistingDirectory(self.panel.parent, _("Export for openCARP")):
-            self.panel.logic.exportForOpenCARP(self._result(), name)
+            with busy_dialog(_("Export")):
+                self.panel.logic.exportForOpenCARP(self._result(), name)
 
     def _listArrays(self) -> None:
         model, box = self.ui.cartoSelector.currentNode(), self.ui.cartoArrayBox
@@ -40,5 +41,6 @@ class ExportSection:
         if name := qt.QFileDialog.getSaveFileName(self.panel.parent, _("Export for CARTO"), "", "VTK (*.vtk)"):
             array = ui.cartoArrayBox.currentText if ui.cartoArrayBox.currentIndex > 0 else None
             model = ui.cartoSelector.currentNode()
-            self.panel.logic.exportForCarto(model, name, ui.patientNameEdit.text, ui.patientIDEdit.text, array)
+            with busy_dialog(_("Export")):
+                self.panel.logic.exportForCarto(model, name, ui.patientNameEdit.text, ui.patientIDEdit.text, array)
             ui.patientNameEdit.text = ui.patientIDEdit.text = ""

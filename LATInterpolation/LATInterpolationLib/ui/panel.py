@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from CardiacEPCore.errors import Cancelled, InputError
 from CardiacEPCore.ui.cuts import CutsSection
 from CardiacEPCore.ui.finding import FindingView
-from CardiacEPCore.ui.jobs import progress_dialog
+from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog
 from CardiacEPCore.ui.panel import Panel
 from LATInterpolationLib.io.detect import EXTENSIONS
 from LATInterpolationLib.settings import GOALS, DisplaySettings, Settings
@@ -47,7 +47,7 @@ class LATInterpolationWidget(Panel):
         self.exports = ExportSection(self, lambda: self.result)
         # What the views show follows the section that is open.
         for section in (ui.cutsSection, ui.analysesSection, ui.differenceSection, ui.comparisonSection):
-            section.connect("contentsCollapsed(bool)", lambda _collapsed: self.later(self._refresh))
+            section.connect("contentsCollapsed(bool)", lambda _collapsed: self.refreshLater())
         ui.goalBox.addItems([_("to shrink the uncertainty"), _("to find the earliest site")])
         self.state.keep(ui.goalBox)
         for button, action in (
@@ -180,11 +180,13 @@ class LATInterpolationWidget(Panel):
         if surface is None:
             raise InputError(_("A table of points is in the frame of its surface's file. Choose the surface first."))
         if name := qt.QFileDialog.getOpenFileName(self.parent, _("Open points")):
-            self.chooseInputs(points=self.logic.importPoints(name, surface))
+            with busy_dialog(_("Import")):
+                self.chooseInputs(points=self.logic.importPoints(name, surface))
 
     def _openSignals(self) -> None:
         if name := qt.QFileDialog.getOpenFileName(self.parent, _("Open electrograms"), "", "NumPy (*.npz)"):
-            self.logic.importElectrograms(name, self.inputs()[1])
+            with busy_dialog(_("Import")):
+                self.logic.importElectrograms(name, self.inputs()[1])
 
     def _apply(self) -> None:
         with progress_dialog(_("Map")) as progress:
@@ -205,7 +207,8 @@ class LATInterpolationWidget(Panel):
 
     def _export(self) -> None:
         if name := qt.QFileDialog.getExistingDirectory(self.parent, _("Export the map and its tables")):
-            self.logic.export(self.result, name)
+            with busy_dialog(_("Export")):
+                self.logic.export(self.result, name)
 
     def _report(self) -> None:
         from LATInterpolationLib.report.sections import sections
