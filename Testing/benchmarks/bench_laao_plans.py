@@ -13,6 +13,7 @@ The rigid move is a turn of 40° about an oblique axis and a shift of 60 mm, wit
 import numpy as np
 import slicer
 from harness import DATA, Figure
+from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from CardiacEPCore.scene.host import make_scene
@@ -54,7 +55,8 @@ def moved_rigidly(name, plan):
         node.SetAndObserveTransformNodeID(transform.GetID())
     moved = logic.plan(atrium, landmarks, plan.settings.replace(long_axis=" ".join(map(str, matrix[:3, 2]))))
     back, first = (moved.arrays()["catheter"] - matrix[:3, 3]) @ matrix[:3, :3], plan.arrays()["catheter"]
-    apart = np.linalg.norm(back - first, axis=1).max() if back.shape == first.shape else np.inf
+    shares = np.linspace(0, 1, len(first))
+    apart = np.linalg.norm(make_interp_spline(np.linspace(0, 1, len(back)), back, 1)(shares) - first, axis=1).max()
     title = f"{name} moved rigidly, {plan.settings.catheter}: farthest point from the first plan"
     return Figure(title, f"{apart:.1g} mm", "the same plan", apart < 0.1)
 

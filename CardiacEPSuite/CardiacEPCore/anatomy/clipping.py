@@ -10,12 +10,14 @@ from CardiacEPCore.anatomy.shape import components, largest_piece
 from CardiacEPCore.arrays import BoolArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 
 MIN_BODY_SHARE = 0.05
 MIN_SHARE_IN_DISC = 0.7
 """A loop with this much of itself in a disc is cut all round, so that a disc a little too small still parts a vein."""
 
 
+@in_worker
 def label_surface(surface: Surface, cuts: Sequence[Cut]) -> IntArray:
     """Return per vertex 0 for the body, or i + 1 where `cuts[i]` removes it.
 

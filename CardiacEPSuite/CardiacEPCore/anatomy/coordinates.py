@@ -16,6 +16,7 @@ from CardiacEPCore.anatomy.verdict import Anatomy
 from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 
 COORDINATE_NAMES = ("atrial_u", "atrial_v")
 """What the two coordinates are called in files."""
@@ -33,6 +34,7 @@ AREA_ROUNDS = 4
 _NEIGHBOURS = 4
 
 
+@in_worker
 def atrial_coordinates(surface: Surface, anatomy: Anatomy) -> FloatArray:
     """Return (vertices, 2) coordinates between 0 and 1, and NaN where a cut removes the wall.
 

@@ -20,7 +20,7 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 
 METHODS = ("shape", "voronoi")
 MIDDLE_VEIN_REACH_MM = 16.0
@@ -36,6 +36,7 @@ BEYOND_RIGHT_ATRIUM = 25.0
 _ORDER = (*VEINS["left"], *VEINS["right"], EXTRA_VEIN.upper(), APPENDAGE, VALVE)
 
 
+@in_worker
 def find_anatomy(
     atrium: Shape,
     method: str = "shape",

@@ -14,6 +14,7 @@ from CardiacEPCore.arrays import FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 
 REGION_SCHEME = (
     "five regions after Nuñez-Garcia et al., Fast quasi-conformal regional flattening of the left atrium, "
@@ -65,6 +66,7 @@ def _corners(frame: BodyFrame, named: Mapping[str, Cut]) -> dict[str, FloatArray
     return corners
 
 
+@in_worker
 def label_regions(surface: Surface, cuts: Sequence[Cut]) -> IntArray:
     """Return per vertex 0 where it is clipped, or r + 1 in `REGIONS[r]`."""
     mesh, new_index = connected(surface)

@@ -10,6 +10,7 @@ from CardiacEPCore.arrays import FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume, make_grid, surface_to_mask
+from CardiacEPCore.progress import in_worker
 
 MAX_EXTENT_MM = 500.0
 MIN_EXTENT_MM = 15.0
@@ -79,6 +80,7 @@ def fill_along_own_axes(surface: Surface) -> Volume:
     return Volume(mask.array, turn.T @ mask.ijk_to_ras)
 
 
+@in_worker
 def even_surface(surface: Surface, spacing_mm: float) -> Surface:
     """Return a closed mesh of any surface, with edges of about `spacing_mm`."""
     return cavity_surface(fill_along_own_axes(surface), spacing_mm)

@@ -12,6 +12,7 @@ from vtkmodules.vtkCommonDataModel import vtkStaticCellLocator
 from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
 from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 from LAAOPlannerLib.appendage.chamber import Chamber
 from LAAOPlannerLib.appendage.directions import angle_deg
 from LAAOPlannerLib.appendage.landmarks import Landmarks
@@ -173,6 +174,7 @@ def usable_depths(wall: Surface, sections: Sequence[CrossSection]) -> list[float
     return [depth(section) for section in sections]
 
 
+@in_worker
 def diameter_profile(wall: Surface, centreline: Centreline, landmarks: Landmarks) -> dict[str, FloatArray]:
     """Return the depth and the four diameters of the planes along the centreline, by column."""
     local, rows = near(wall, centreline.at(np.array([_PROFILE_MM / 3]))[0], WIDEST_MM), []

@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.measure import marching_cubes
 
 from CardiacEPCore.anatomy.shape import cap_holes, cavity_surface, check_extent, largest_piece
-from CardiacEPCore.arrays import FloatArray
+from CardiacEPCore.arrays import FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import apply_matrix, unit
 from CardiacEPCore.geometry.surface import Surface
@@ -73,6 +73,14 @@ def signed_distances(wall: Surface, points: FloatArray) -> FloatArray:
     return distances
 
 
+def normals_at(wall: Surface, points: FloatArray, faces: IntArray) -> FloatArray:
+    """Interpolate the vertices' normals, so that a point on an edge has one normal, whichever face it is given with."""
+    corners = wall.faces[faces]
+    spokes = wall.vertices[corners] - points[:, None]
+    weights = np.linalg.norm(np.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]]), axis=2) + 1e-12
+    return unit(np.einsum("nc,ncx->nx", weights / weights.sum(axis=1, keepdims=True), wall.vertex_normals[corners]))
+
+
 def zero_level(field: Volume) -> Surface:
     """Return the closed, outward boundary of where a field is positive."""
     box = field.like(field.array > 0).box(margin_mm=2)
@@ -100,7 +108,7 @@ class Chamber:
         inside = surface_to_mask(wall, Volume(np.zeros(np.ceil(high - low).astype(int)[::-1], bool), frame @ matrix))
         lining = inside.array & ~ndimage.binary_erosion(inside.array)
         feet, faces = wall.closest_points(inside.positions(np.argwhere(lining)))
-        normals = unit(wall.vertex_normals[wall.faces[faces]].sum(axis=1)) @ frame[:3, 2::-1]
+        normals = normals_at(wall, feet, faces) @ frame[:3, 2::-1]
         nearest = ndimage.distance_transform_edt(~lining, return_distances=False, return_indices=True)
         foot = (np.cumsum(lining) - 1)[np.ravel_multi_index(tuple(nearest), lining.shape)]
         # The nearest lining voxel's foot on the wall lies a little to one side, which the wall's normal takes out.
@@ -127,7 +135,7 @@ class Chamber:
         feet, faces = self.wall.closest_points(points)
         rough = self.distance(points)
         side = np.where(
-            np.abs(rough) > _GRID_ERROR_MM, rough, np.sum((feet - points) * self.wall.face_normals[faces], axis=1)
+            np.abs(rough) > _GRID_ERROR_MM, rough, np.sum((feet - points) * normals_at(self.wall, feet, faces), axis=1)
         )
         return np.copysign(np.linalg.norm(points - feet, axis=1), side)
 

@@ -11,6 +11,7 @@ from CardiacEPCore.arrays import BoolArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
+from CardiacEPCore.progress import in_worker
 from LAAOPlannerLib.appendage.chamber import SPACING_MM, Chamber, zero_level
 from LAAOPlannerLib.appendage.fused_veins import own_side
 from LAAOPlannerLib.appendage.landmarks import Landmarks
@@ -101,6 +102,7 @@ def sealed(chamber: Chamber, pouch: Pouch) -> Chamber:
     return Chamber(largest_piece(zero_level(distances))[0], distances)
 
 
+@in_worker
 def printable_shell(chamber: Chamber, pouch: Pouch) -> Surface:
     """Return a watertight shell whose hollow is the appendage, with a cuff of the atrium round its open mouth."""
     box = pouch.mask.box(_CUFF_MM + 2)

@@ -9,6 +9,7 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import unit
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
+from LAAOPlannerLib.appendage.chamber import normals_at
 from LAAOPlannerLib.appendage.directions import angle_deg
 from LAAOPlannerLib.appendage.ostium import end_of_funnel
 from LAAOPlannerLib.appendage.section import CrossSection, cone
@@ -52,7 +53,7 @@ def along_axis(wall: Surface, ostium: FloatArray, normal: FloatArray) -> FloatAr
     directions = cone(normal, ostium - centre_of_volume(wall), np.linspace(2, 16, 8), 36)
     points = np.add(ostium, AXIS_MM * directions)
     feet, faces = wall.closest_points(points)
-    room = np.minimum(np.sum((feet - points) * wall.face_normals[faces], axis=1), _ROOM_MM)
+    room = np.minimum(np.sum((feet - points) * normals_at(wall, feet, faces), axis=1), _ROOM_MM)
     merit = room - 0.1 * np.linalg.norm(points - points[0], axis=1)
     # A whole arc of points can have room enough, and rounding must not choose among them.
     return ostium + AXIS_MM * unit(np.exp((merit - merit.max()) / _TIE_MM) @ directions)

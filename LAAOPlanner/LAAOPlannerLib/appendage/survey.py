@@ -12,7 +12,7 @@ from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from LAAOPlannerLib.appendage.centreline import Centreline, find_centreline, landing_plane
 from LAAOPlannerLib.appendage.chamber import Chamber, closed_wall
 from LAAOPlannerLib.appendage.landmarks import Landmarks, check_on_anatomy
@@ -56,6 +56,7 @@ class Appendage:
         return landing_plane(self.chamber.wall, self.centreline, self.landmarks, depth_mm)
 
 
+@in_worker
 def find_appendage(
     atrium: Heart | Shape,
     landmarks: Mapping[str, FloatArray] | None = None,

@@ -92,8 +92,9 @@ def make_steering(
     sheath = make_sheath(settings) if settings.catheter == "sheath" else None
     rod = parse_rod(rod_text, "The catheter's file")
     fossa = Fossa.on(chamber.wall, landmarks.fossa, settings.fossa_diameter_mm, head, axes[1])
-    fossa = replace(fossa, margin_mm=(sheath or rod).radius_mm + settings.puncture_margin_mm)
-    delivery = Delivery(chamber, fossa, landmarks.ostium + settings.depth_mm * landmarks.axis, landmarks.axis, head)
+    radius, target = (sheath or rod).radius_mm, landmarks.ostium + settings.depth_mm * landmarks.axis
+    fossa = replace(fossa, margin_mm=radius + settings.puncture_margin_mm)
+    delivery = Delivery(chamber, fossa, target, landmarks.axis, head, radius)
     if sheath is not None:
         return SheathSteering(delivery, sheath, settings.sheath_entry_tilt_deg)
     return (PaperSteering if settings.method == "paper" else RoboticSteering)(delivery, rod, settings.entry_tilt_deg)

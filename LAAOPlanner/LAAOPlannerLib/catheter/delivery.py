@@ -17,7 +17,7 @@ from LAAOPlannerLib.catheter.arcs import Arcs
 TIP_TOLERANCE_MM = 1.5
 SEPTAL_MM = 8.0  # the length next to the puncture that cannot be clear of the wall
 
-WALL_SPARE_MM = 0.25
+_SPARE_MM = 0.25
 REPLAY_STEPS = 200
 
 _MARKERS = 1 - np.linspace(0, 1, 14)[:, None] ** 1.5  # closest together at the tip
@@ -35,6 +35,17 @@ class Delivery:
     target: FloatArray
     axis: FloatArray  # the appendage's, pointing into it
     head: FloatArray  # the patient's long axis
+    radius_mm: float  # the catheter's
+
+    @cached_property
+    def room_mm(self) -> float:
+        """How far the target lies within the wall."""
+        return float(self.chamber.exact_distance(self.target[None])[0])
+
+    @cached_property
+    def spare_mm(self) -> float:
+        """The room that a plan should have to spare. It gives way where the target is too near the wall for it."""
+        return float(np.clip(self.room_mm + _TIP_LIMIT_MM - self.radius_mm - 2 * _STEEP_MM, 0, _SPARE_MM))
 
     def entry_frames(self, tilt: FloatArray, azimuth: FloatArray, roll: FloatArray) -> FloatArray:
         """Return the catheter's x, y and axial directions (3, 3, n) at the puncture, from angles in radians.
@@ -63,13 +74,17 @@ class Delivery:
         # A distant miss costs linearly, so that it never pays to go through the wall.
         return np.vstack([miss / _TIP_MM / (1 + (distance / 3) ** 2) ** 0.25, skew / _ANGLE_RAD, too_far, too_skew])
 
-    def wall_residuals(self, punctures: FloatArray, shapes: Arcs, radius_mm: FloatArray | float) -> FloatArray:
-        """Return (k, n) residuals of markers spread from the septum to the tip, by signed distance."""
+    def wall_residuals(self, punctures: FloatArray, shapes: Arcs, sweep_mm: FloatArray | float = 0.0) -> FloatArray:
+        """Return (k, n) residuals of markers spread from the septum to the tip, by signed distance.
+
+        `sweep_mm` is added to the catheter's radius.
+        """
         free_mm = shapes.lengths.sum(axis=0) - SEPTAL_MM
         along = SEPTAL_MM + _MARKERS * np.maximum(free_mm, 0)
-        gap = self.chamber.distance(np.moveaxis(punctures[:, None] + shapes.points(along), 0, -1)) - radius_mm
+        gap = self.chamber.distance(np.moveaxis(punctures[:, None] + shapes.points(along), 0, -1))
+        gap -= self.radius_mm + sweep_mm
         cramped = np.maximum(_COMFORT_GAP_MM - gap, 0) / (_COMFORT_MM * np.sqrt(len(_MARKERS)))
-        return np.vstack([cramped, 3 * barrier((WALL_SPARE_MM - gap) / _STEEP_MM)])
+        return np.vstack([cramped, 3 * barrier((self.spare_mm - gap) / _STEEP_MM)])
 
 
 def barrier(excess: FloatArray) -> FloatArray:
@@ -95,9 +110,6 @@ class Steering(Protocol):
 
     @property
     def delivery(self) -> Delivery: ...
-
-    @property
-    def radius_mm(self) -> float: ...
 
     @property
     def control_names(self) -> tuple[str, ...]: ...

@@ -6,14 +6,13 @@ import numpy as np
 
 from CardiacEPCore.arrays import BoolArray, FloatArray
 from CardiacEPCore.geometry.frames import unit
-from CardiacEPCore.progress import Progress, silent, span, steps
+from CardiacEPCore.progress import Progress, in_worker, silent, span, steps
 from LAAOPlannerLib.appendage.directions import angle_deg
 from LAAOPlannerLib.catheter import ilqr
 from LAAOPlannerLib.catheter.arcs import Arcs
 from LAAOPlannerLib.catheter.delivery import (
     SEPTAL_MM,
     TIP_TOLERANCE_MM,
-    WALL_SPARE_MM,
     Delivery,
     Motion,
     Steering,
@@ -96,6 +95,7 @@ class Plan:
     samples: Samples
 
 
+@in_worker
 def plan(steering: Steering, iterations: int, progress: Progress = silent) -> Plan:
     """Search the fossa for the best puncture site.
 
@@ -110,12 +110,13 @@ def plan(steering: Steering, iterations: int, progress: Progress = silent) -> Pl
     batches = [np.array([-1])] if as_in_paper else np.split(np.lexsort((costs, ~samples.on_target)), _BATCH_ENDS)
     for batch, share in steps(batches, span(progress, 0.5, 1), "Planning the way in"):
         tried += _trajectories(steering, sites[batch], poses.take(batch), share)
-        path, variants = min(tried, key=lambda found: _rank(found[0], steering.radius_mm))
-        if _rank(path, steering.radius_mm)[0] == 0:
+        path, variants = min(tried, key=lambda found: _rank(found[0], steering.delivery))
+        if _rank(path, steering.delivery)[0] == 0:
             break
     return Plan(path, _sensitivity(steering, path, variants), samples)
 
 
+@in_worker
 def plan_from(steering: Steering, site: FloatArray, progress: Progress = silent) -> Plan:
     """Plan from one site, which is drawn towards the fossa's centre if it lies too near the rim."""
     sites = steering.delivery.fossa.within(site)[None]
@@ -129,7 +130,7 @@ def _samples(steering: Steering, sites: FloatArray, poses: ilqr.Ranked) -> Sampl
     punctures = delivery.fossa.punctures(sites)
     errors = np.linalg.norm(punctures + shapes.tip.T - delivery.target, axis=1)
     angles = angle_deg(shapes.heading, delivery.axis[:, None])
-    clear = delivery.chamber.distance(punctures[:, None] + _free_points(shapes)).min(axis=1) >= steering.radius_mm
+    clear = delivery.chamber.distance(punctures[:, None] + _free_points(shapes)).min(axis=1) >= delivery.radius_mm
     on_target = clear & (errors <= TIP_TOLERANCE_MM) & (angles <= COAXIAL_DEG)
     return Samples(sites, poses.costs[:, 0], errors, angles, on_target)
 
@@ -149,10 +150,10 @@ def _trajectories(
     return found
 
 
-def _rank(path: Path, radius_mm: float) -> tuple[int, float]:
+def _rank(path: Path, delivery: Delivery) -> tuple[int, float]:
     """Order plans: those with room to spare, those that graze the wall, and then the nearest misses."""
     if path.reachable:
-        return int(path.clearance_mm < radius_mm + WALL_SPARE_MM), path.cost
+        return int(path.clearance_mm < delivery.radius_mm + delivery.spare_mm), path.cost
     return 2, max(path.tip_error_mm / TIP_TOLERANCE_MM, 1) + max(path.misalignment_deg / COAXIAL_DEG, 1)
 
 
@@ -168,7 +169,7 @@ def _beyond_septum(shapes: Arcs) -> FloatArray:
 
 
 def _judge(steering: Steering, motion: Motion, row: int, site: FloatArray, states: FloatArray, cost: float) -> Path:
-    delivery, radius = steering.delivery, steering.radius_mm
+    delivery, radius = steering.delivery, steering.delivery.radius_mm
     [puncture], shapes = delivery.fossa.punctures(site[None]), motion.shapes_of(row)
     insertions = shapes.lengths.sum(axis=0)
     clearances = np.full(len(insertions), np.inf)
@@ -190,16 +191,16 @@ def _judge(steering: Steering, motion: Motion, row: int, site: FloatArray, state
     if misalignment > COAXIAL_DEG:
         reasons.append(f"the tip ends {misalignment:.1f}° off the appendage's axis, and the limit is {COAXIAL_DEG:g}°")
     if reasons:
-        reasons = _cramped_target(delivery, radius) + reasons
+        reasons = _cramped_target(delivery) + reasons
     controls = motion.controls[row, :count]
     return Path(
         site, puncture, float(cost), states, controls, shapes, clearances[:count], tip_error, misalignment, (*reasons,)
     )
 
 
-def _cramped_target(delivery: Delivery, radius_mm: float) -> list[str]:
-    [room] = delivery.chamber.exact_distance(delivery.target[None])
-    if room >= radius_mm:
+def _cramped_target(delivery: Delivery) -> list[str]:
+    room = delivery.room_mm
+    if room >= delivery.radius_mm:
         return []
     where = f"{-room:.1f} mm outside the appendage" if room < 0 else f"only {room:.1f} mm from the wall"
     return [f"the target lies {where} (lessen the depth, or move the appendage landmark)"]

@@ -58,10 +58,6 @@ class RoboticSteering:
     )
     rounds: ClassVar[tuple[tuple[int, int], ...]] = ((24, 12), (8, 20), (2, 30))
 
-    @property
-    def radius_mm(self) -> float:
-        return self.rod.radius_mm
-
     def starts(self, punctures: FloatArray, count: int) -> FloatArray:
         """Scatter poses round a straight catheter aimed at the target; the first is that one."""
         half = self.rod.current_limit_a / 2
@@ -177,14 +173,14 @@ class RoboticSteering:
         return self.delivery.aim_residuals(at.punctures + at.shapes.tip, at.shapes.heading) * at.last
 
     def _wall(self, at: Evaluated) -> FloatArray:
-        return self.delivery.wall_residuals(at.punctures, at.shapes, self.radius_mm + _SWEEP_MM * ~at.last)
+        return self.delivery.wall_residuals(at.punctures, at.shapes, _SWEEP_MM * ~at.last)
 
     def _way_in(self, at: Evaluated) -> FloatArray:
         """Nothing steers until the first coil set is through the septum, so that far the way must be straight."""
         direction = at.shapes.tangents[:, 0]
         length = np.minimum(self.rod.unsteered_mm + _TURNING_MM, at.states[:, INSERTION])
         straight = Arcs.join([(direction, 0 * direction, length)], direction)
-        return self.delivery.wall_residuals(at.punctures, straight, self.radius_mm + _SWEEP_MM)
+        return self.delivery.wall_residuals(at.punctures, straight, _SWEEP_MM)
 
     def _effort(self, at: Evaluated) -> FloatArray:
         snapping = _SNAPPING * np.maximum(_LEAST_STABILITY - at.stability, 0)

@@ -47,10 +47,6 @@ class SheathSteering:
     control_names = ("distal_curve_deg", "roll_deg")
     rounds = ((32, 15), (8, 40), (2, 40))
 
-    @property
-    def radius_mm(self) -> float:
-        return self.sheath.radius_mm
-
     def starts(self, punctures: FloatArray, count: int) -> FloatArray:
         least, most = np.radians(self.sheath.distal_deg)
         low, high = [least / 2, 0, 0, -1.5, -np.pi], [most / 2, 8, np.radians(self.entry_tilt_deg), 1.5, np.pi]
@@ -66,7 +62,7 @@ class SheathSteering:
             origins = punctures[which].T
             values = [
                 delivery.aim_residuals(origins + shapes.tip, shapes.heading),
-                delivery.wall_residuals(origins, shapes, self.radius_mm),
+                delivery.wall_residuals(origins, shapes),
                 lean / _SHAFT_COMFORT_DEG,
                 3 * barrier((lean - limit + _SHAFT_SPARE_DEG) / _SHAFT_STEEP_DEG),
             ]

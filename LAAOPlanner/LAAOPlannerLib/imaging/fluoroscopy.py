@@ -8,6 +8,7 @@ from scipy import ndimage
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume, surface_to_mask
+from CardiacEPCore.progress import in_worker
 from LAAOPlannerLib.imaging.reformats import Reformat
 
 FIELD_MM, PIXEL_MM = 130.0, 0.4
@@ -17,6 +18,7 @@ _WATER, _ATRIUM, _APPENDAGE, _METAL = 0.005, 0.004, 0.025, 0.13
 _SAMPLES_PER_PIXEL = 8
 
 
+@in_worker
 def radiograph(
     view: Reformat, wall: Surface, appendage: Volume, metal: Sequence[Surface] = (), ct: Volume | None = None
 ) -> Volume:

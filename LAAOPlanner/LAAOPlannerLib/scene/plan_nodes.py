@@ -58,12 +58,12 @@ def write_search(run: Recording, fossa: Fossa, samples: Samples) -> None:
 def write_path(run: Recording, steering: Steering, plan: Plan, settings: Settings) -> None:
     path, curves = plan.path, plan.path.curves()
     colour = COLOURS["catheter" if path.reachable else "unreached"]
-    node = set_model(run.node("catheter", MODEL, "Catheter"), tube(curves[-1], steering.radius_mm))
+    node = set_model(run.node("catheter", MODEL, "Catheter"), tube(curves[-1], steering.delivery.radius_mm))
     paint(node, colour)
     highlight(node, 2)
 
     steps = np.unique(np.linspace(1, len(curves) - 1, _FRAMES).astype(int))
-    frames = {float(step): tube(curves[step, ::-3], 0.95 * steering.radius_mm) for step in steps}
+    frames = {float(step): tube(curves[step, ::-3], 0.95 * steering.delivery.radius_mm) for step in steps}
     moving = run.node("moving catheter", MODEL, "Catheter in motion")
     sequence = run.node("motion", "vtkMRMLSequenceNode", "Catheter motion")
     set_sequence(sequence, run.node("browser", "vtkMRMLSequenceBrowserNode", "Insertion"), moving, frames, "step", "")
@@ -75,7 +75,7 @@ def write_path(run: Recording, steering: Steering, plan: Plan, settings: Setting
     columns |= {f"entry_{axis}": np.full(len(curves), part) for axis, part in zip("xyz", path.entry, strict=True)}
     columns["clearance_mm"] = np.where(np.isfinite(path.clearances_mm), path.clearances_mm, np.nan)
     set_table(run.node("trajectory", TABLE, "Trajectory"), columns)
-    for role, chart in motion_charts(columns, steering.radius_mm).items():
+    for role, chart in motion_charts(columns, steering.delivery.radius_mm).items():
         set_chart(run.node(role, CHART, chart.title), chart)
     arrays = {
         "catheter": curves[-1],
@@ -144,14 +144,16 @@ def _figures(steering: Steering, plan: Plan, settings: Settings, oriented: bool)
         "clearance_mm": path.clearance_mm,
         "catheter": settings.catheter,
         "catheter_description": kind,
-        "catheter_radius_mm": steering.radius_mm,
+        "catheter_radius_mm": steering.delivery.radius_mm,
         "depth_mm": settings.depth_mm,
         "insertion_mm": path.insertions_mm[-1],
         "entry_tilt_deg": angle_deg(path.entry, steering.delivery.fossa.normal),
         "puncture_site": in_words(path.site, oriented=oriented),
         "puncture_anterior_mm": path.site[0] if oriented else None,
         "puncture_superior_mm": path.site[1] if oriented else None,
-        "puncture_margin_mm": steering.delivery.fossa.radius_mm - np.linalg.norm(path.site) - steering.radius_mm,
+        "puncture_margin_mm": steering.delivery.fossa.radius_mm
+        - np.linalg.norm(path.site)
+        - steering.delivery.radius_mm,
         "tip_stray_puncture_error_mm": errors.puncture_mm,
         "tip_stray_stiffness_error_mm": errors.stiffness_mm,
         "tip_stray_both_errors_mm": errors.both_mm,
