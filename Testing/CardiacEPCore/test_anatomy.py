@@ -123,7 +123,7 @@ def test_bad_input_is_refused_by_cause():
 def test_sections_of_a_sphere_have_the_areas_of_its_caps():
     sphere = cavity_surface(ball(20))
     radius = np.sqrt(sphere.area / (4 * np.pi))
-    found = Sectioner(sphere).sections(np.array([0.6, 0.0, 0.8]), 2.0)
+    [found] = Sectioner(sphere).stacks(np.array([[0.6, 0.0, 0.8]]), 2.0)
     found = found[found.area > 300]
     height = np.sum((found.centre - sphere.vertices.mean(axis=0)) * found.normal, axis=1)
     assert len(height) > 12

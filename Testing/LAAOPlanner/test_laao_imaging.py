@@ -62,7 +62,7 @@ def test_the_angiogram_is_as_wide_as_the_tube_and_darker_behind_the_device(lao, 
         sizing_of(wall),
     )
     plain, with_device = (
-        radiograph(view, wall, pouch, m).array[0] for m in ([], [sizing.shape(sizing.best("watchman"))[0]])
+        radiograph(view, blood, pouch, m).array[0] for m in ([], [sizing.shape(sizing.best("watchman"))[0]])
     )
     row = -np.log(plain[len(plain) // 2])
     # An ellipse's shadow is a half ellipse, whose area is π/4 of its width times its height.

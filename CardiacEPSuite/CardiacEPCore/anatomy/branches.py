@@ -122,9 +122,8 @@ class BranchSearch:
         self._sectioner, self._axes = Sectioner(closed), principal_axes(closed)
         self._probes = spread_vertices(closed, PROBES)
         stacks = []
-        for number, direction in enumerate(hemisphere(DIRECTIONS) @ self._axes):
+        for number, stack in enumerate(self._sectioner.stacks(hemisphere(DIRECTIONS) @ self._axes, COARSE_STEP_MM)):
             progress(number / DIRECTIONS, "Finding veins and appendage")
-            stack = self._sectioner.sections(direction, COARSE_STEP_MM)
             bulging = (_bulge(stack) > MIN_BULGE_MM2) | (_nub(stack) > MIN_NUB_MM2)
             stacks.append(stack[_worthwhile(stack, self._sectioner) | bulging])
         self._coarse = Sections.joined(stacks)
@@ -189,7 +188,7 @@ class BranchSearch:
         axes = self._axes
         tilts = TILT * np.vstack([np.zeros(3), axes, -axes, hemisphere(6) @ axes, -hemisphere(6) @ axes])
         near = np.linalg.norm(self._sectioner.surface.face_centres - centre, axis=1) < radius + 6
-        return [self._sectioner.sections(direction, FINE_STEP_MM, near) for direction in unit(normal + tilts)]
+        return list(self._sectioner.stacks(unit(normal + tilts), FINE_STEP_MM, near))
 
     def _removed(self, openings: Sequence[Opening]) -> BoolArray:
         return label_surface(self._sectioner.surface, [opening.cut for opening in openings])[self._probes] > 0

@@ -1,5 +1,6 @@
 """Every way that a plane can cut something off a closed surface, and how much each takes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -68,43 +69,52 @@ class Sectioner:
         ancestors = sparse.csr_matrix((np.ones(len(index[0])), index), shape=(len(self._parent), len(vertices)))
         return (sections.crossings @ ancestors).toarray() > 0.5
 
-    def sections(self, direction: FloatArray, step_mm: float, near: BoolArray | None = None) -> Sections:
-        """Slice across a unit direction every `step_mm`: the whole surface, or only the faces marked `near`."""
-        points, edges = self.surface.vertices - self.centre, self.surface.edges
-        faces, face_edges = self.surface.faces, self._face_edges
+    def stacks(self, directions: FloatArray, step_mm: float, near: BoolArray | None = None) -> Iterator[Sections]:
+        """Slice across each unit direction every `step_mm`: the whole surface, or only the faces marked `near`."""
+        edges, faces, face_edges = self.surface.edges, self.surface.faces, self._face_edges
         if near is not None:
             faces = faces[near]
             kept, face_edges = np.unique(face_edges[near].ravel(), return_inverse=True)
             edges, face_edges = edges[kept], face_edges.reshape(-1, 3)
+        ends, corners = np.ascontiguousarray(edges.T), np.ascontiguousarray(faces.T)
+        return (self._stack(direction, step_mm, ends, corners, face_edges) for direction in directions)
+
+    def _stack(
+        self, direction: FloatArray, step_mm: float, ends: IntArray, corners: IntArray, face_edges: IntArray
+    ) -> Sections:
+        """Rows are gathered with `take` throughout, which is several times quicker than indexing."""
+        points = self.surface.vertices - self.centre
         height = points @ direction / step_mm
         layer = np.floor(height).astype(int)
 
         # One node wherever a plane crosses an edge. Plane k lies between layers k - 1 and k.
-        first, second = layer[edges[:, 0]], layer[edges[:, 1]]
+        first, second = layer.take(ends)
         edge_low = np.minimum(first, second)
         edge, plane, first_node = _spread(edge_low, np.abs(first - second))
-        a, b = edges[edge].T
+        a, b = ends.take(edge, axis=1)
         share = (plane - height[a]) / (height[b] - height[a])
-        nodes = points[a] + share[:, None] * (points[b] - points[a])
+        from_a = points.take(a, axis=0)
+        nodes = from_a + share[:, None] * (points.take(b, axis=0) - from_a)
 
         # One segment wherever a plane crosses a face: from the side that descends through it to the one that climbs.
-        c0, c1, c2 = layer[faces.T]
+        c0, c1, c2 = layer.take(corners)
         face_low = np.minimum(np.minimum(c0, c1), c2)
         face, level, _ = _spread(face_low, np.maximum(np.maximum(c0, c1), c2) - face_low)
         up0, up1, up2 = c0[face] >= level, c1[face] >= level, c2[face] >= level
-        descending = face_edges[face, (up1 & ~up2) + 2 * (up2 & ~up0)]
-        climbing = face_edges[face, (up2 & ~up1) + 2 * (up0 & ~up2)]
+        descending = face_edges.take(3 * face + (up1 & ~up2) + 2 * (up2 & ~up0))
+        climbing = face_edges.take(3 * face + (up2 & ~up1) + 2 * (up0 & ~up2))
         start, stop = (first_node[side] + level - edge_low[side] - 1 for side in (descending, climbing))
 
         loop = components(len(nodes), np.column_stack([start, stop]))
         count, of_segment = int(loop.max(initial=-1)) + 1, loop[start]
-        p, q = nodes[start], nodes[stop]
-        length = np.sqrt(np.einsum("ij,ij->i", q - p, q - p)) + 1e-12
+        p, q = nodes.take(start, axis=0), nodes.take(stop, axis=0)
+        along = q - p
+        length = np.sqrt(np.einsum("ij,ij->i", along, along)) + 1e-12
         perimeter = np.bincount(of_segment, length, count).astype(float)
         moments = np.column_stack([np.bincount(of_segment, length * x, count) for x in (p + q).T / 2])
         centre = moments / perimeter[:, None]
         area = np.bincount(of_segment, np.einsum("ij,ij->i", p, q @ np.cross(np.eye(3), direction)), count) / 2
-        offsets, radius = nodes - centre[loop], np.zeros(count)
+        offsets, radius = nodes - centre.take(loop, axis=0), np.zeros(count)
         np.maximum.at(radius, loop, np.einsum("ij,ij->i", offsets, offsets))
 
         child = np.where(self._parent[a] == b, a, np.where(self._parent[b] == a, b, -1))

@@ -112,7 +112,7 @@ def _contour(field: FloatArray) -> tuple[FloatArray, IntArray]:
     """Run marching cubes with the axes in an order that the shape itself sets, so that the file's order is moot."""
     inside = np.argwhere(field > 0.5)
     offsets = inside - inside.mean(axis=0)
-    order, backwards = np.argsort(offsets.var(axis=0)), np.sum(offsets**3, axis=0) < 0
+    order, backwards = np.argsort(offsets.var(axis=0)), np.sum(offsets**2 * offsets, axis=0) < 0
     turned = np.flip(field, tuple(np.flatnonzero(backwards))).transpose(order)
     indices, faces, _, _ = marching_cubes(turned, 0.4999)
     indices = indices[:, np.argsort(order)].astype(float)

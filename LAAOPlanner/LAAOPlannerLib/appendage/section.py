@@ -87,7 +87,9 @@ class CrossSection:
 
 def near(wall: Surface, point: FloatArray, reach_mm: float) -> Surface:
     """Return the part of a wall round a point, which is quicker to cut. An outline that leaves it is no section."""
-    return wall.select((np.linalg.norm(wall.vertices - point, axis=1) < reach_mm)[wall.faces].any(axis=1))[0]
+    offsets = wall.vertices - point
+    first, second, third = (np.einsum("ij,ij->i", offsets, offsets) < reach_mm**2).take(wall.faces).T
+    return wall.select(first | second | third)[0]
 
 
 def slices(wall: Surface, points: FloatArray, normals: FloatArray) -> tuple[FloatArray, IntArray, IntArray]:
@@ -98,9 +100,9 @@ def slices(wall: Surface, points: FloatArray, normals: FloatArray) -> tuple[Floa
     """
     heights = normals @ wall.vertices.T - np.sum(points * normals, axis=1)[:, None]
     sides = np.ascontiguousarray(heights.T > 0)
-    first, second, third = (sides[corner] for corner in wall.faces.T)
-    crossed, plane = np.nonzero((first != second) | (first != third))
-    faces = wall.faces[crossed]
+    first, second, third = (sides.take(corner, axis=0) for corner in wall.faces.T)
+    crossed, plane = np.divmod(np.flatnonzero((first != second) | (first != third)), len(points))
+    faces = wall.faces.take(crossed, axis=0)
     above, following = sides[faces, plane[:, None]], np.roll(faces, -1, axis=1)
     above_next = np.roll(above, -1, axis=1)
     # On each face the outline runs from the edge that descends through the plane to the one that climbs.
@@ -108,7 +110,8 @@ def slices(wall: Surface, points: FloatArray, normals: FloatArray) -> tuple[Floa
     upper = np.column_stack([faces[descends], following[climbs]])
     lower = np.column_stack([following[descends], faces[climbs]])
     high, low = heights[plane[:, None], upper], heights[plane[:, None], lower]
-    ends = wall.vertices[upper] + (high / (high - low))[..., None] * (wall.vertices[lower] - wall.vertices[upper])
+    top = wall.vertices.take(upper, axis=0)
+    ends = top + (high / (high - low))[..., None] * (wall.vertices.take(lower, axis=0) - top)
     count = np.int64(len(wall.vertices))
     return ends, plane, (plane[:, None] * count + upper) * count + lower
 

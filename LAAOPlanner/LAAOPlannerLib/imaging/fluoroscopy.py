@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.geometry.surface import Surface
-from CardiacEPCore.geometry.volume import Volume, surface_to_mask
+from CardiacEPCore.geometry.volume import Volume
 from CardiacEPCore.progress import in_worker
 from LAAOPlannerLib.imaging.reformats import Reformat
 
@@ -20,15 +20,16 @@ _SAMPLES_PER_PIXEL = 8
 
 @in_worker
 def radiograph(
-    view: Reformat, wall: Surface, appendage: Volume, metal: Sequence[Surface] = (), ct: Volume | None = None
+    view: Reformat, atrium: Volume, appendage: Volume, metal: Sequence[Surface] = (), ct: Volume | None = None
 ) -> Volume:
     """Return the share of X-rays that pass along the view's normal, as one slice through its centre.
 
-    `wall` is the closed atrium, `appendage` a mask, and `metal` the surfaces of the catheter and the device. A `ct`, in
+    `atrium` and `appendage` are masks, and `metal` the surfaces of the catheter and the device. A `ct`, in
     Hounsfield units, adds the rest of the chest.
     """
     picture, coarse = view.grid(FIELD_MM, PIXEL_MM), view.grid(FIELD_MM, 2 * PIXEL_MM, _DEPTH_MM, 1.0)
-    rays = _ATRIUM * surface_to_mask(wall, coarse).array.sum(axis=0)
+    # The atrium's shadow is faint and wide, so long steps serve.
+    rays = _ATRIUM * _thickness(atrium, view.grid(FIELD_MM, 2 * PIXEL_MM, _DEPTH_MM, 2.0))
     rays += _APPENDAGE * _thickness(appendage, coarse)
     if ct is not None:
         slab = view.grid(FIELD_MM, 2 * PIXEL_MM, _DEPTH_MM, 4.0)
@@ -47,7 +48,7 @@ def _thickness(mask: Volume, grid: Volume) -> FloatArray:
     limits = zip(indices.min(axis=0).astype(int) - 2, indices.max(axis=0).astype(int) + 4, strict=True)
     box, thickness = tuple(slice(max(low, 0), high) for low, high in limits), np.zeros(grid.array.shape[1:])
     thickness[box[1:]] = mask.like(mask.array.astype(np.float32)).resampled(grid.cropped(box)).array.sum(axis=0)
-    return thickness
+    return grid.spacing[0] * thickness
 
 
 def _layers(surface: Surface, picture: Volume) -> FloatArray:

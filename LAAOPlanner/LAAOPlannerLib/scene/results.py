@@ -210,7 +210,8 @@ class AppendageResult(_FromLandmarks):
     def fluoroscopy(self, catheter: Surface | None = None) -> Volume:
         """Return the simulated angiogram at the C-arm's view, with the device and any catheter."""
         metal = [surface for surface in (self.device_surface(), catheter) if surface is not None]
-        return radiograph(self.c_arm_plane(), self.wall, self.blood()[1].mask, metal, self.ct)
+        plane, (chamber, pouch) = self.c_arm_plane(), self.blood()
+        return radiograph(plane, pouch.mask.like(chamber.distances.array > 0), pouch.mask, metal, self.ct)
 
     def tee(self) -> tuple[FloatArray, dict[int, Reformat]] | None:
         """Return the probe, and its planes through the landing zone of the device shown."""
