@@ -195,7 +195,8 @@ def surface_figure(
         if marks:
             _draw_marks(axes, layers, marks, camera)
         axes.set_axis_off()
-        axes.set_title(literal(name), fontsize=10, pad=2)
+        # Without `y`, matplotlib would lay out the hidden ticks to find the title's place.
+        axes.set_title(literal(name), fontsize=10, pad=2, y=1)
     if any(mark.label for mark in marks):
         handles, texts = axes.get_legend_handles_labels()
         figure.legend(handles, texts, loc="lower center", ncols=_LEGEND_COLUMNS, frameon=False, fontsize=9)
