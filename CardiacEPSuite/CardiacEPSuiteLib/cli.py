@@ -1,8 +1,6 @@
 """The `cardiac-ep` command line. It imports nothing heavy until a subcommand runs."""
 
 import argparse
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,7 +9,7 @@ from pathlib import Path
 from CardiacEPCore import NOTICE, __version__
 from CardiacEPCore.errors import Cancelled, InputError
 from CardiacEPCore.runtime.command import Command
-from CardiacEPCore.runtime.processes import PACKAGES
+from CardiacEPCore.runtime.processes import PACKAGES, collect_garbage_seldom
 from CardiacEPCore.settings import Setting
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -59,9 +57,7 @@ def make_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     if argv is None:
-        # The process is ours. Searching the libraries' objects for garbage, as they load and at exit, is wasted time.
-        gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        collect_garbage_seldom()
     from CardiacEPSuiteLib.runner import run_in_terminal
 
     try:

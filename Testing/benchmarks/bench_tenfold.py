@@ -136,6 +136,12 @@ def map_points(u, points):
         u.logic.interpolate(u.nodes["surface"], u.logic.importPoints(points, u.nodes["surface"])).summary()
 
 
+def retime_in_panel(u):
+    for box, value in ((u.panel.ui.pointBox, 5), (u.panel.ui.latBox, 3.0)):
+        box.value = value
+        u.desktop.settle()
+
+
 def subtract_in_panel(u):
     u.panel.ui.analysesSection.collapsed = u.panel.ui.differenceSection.collapsed = False
     u.panel.chooseInputs(second=u.logic.results("lat.map")[0].model)
@@ -169,6 +175,7 @@ OPEN_ECG = (lambda u: u.click("load", u.files.ecg), lambda u: u.nodes.update(ecg
 JOBS = {
     "map": Job("Map with voltage", LAT, lambda f: ["lat", f.surface, f.points, "--openep", "--opencarp"], {
         "opening and mapping": both(lambda u: map_points(u, u.files.points)),
+        "re-timing a point": (retime_in_panel, lambda u: u.logic.editPoint(u.latest(), 4, lat_ms=3.0)),
         **REPORT,
         "exporting": (click("export"), lambda u: u.logic.export(u.latest(), u.out)),
         "for OpenEP": (click("openep", "a.mat"), lambda u: u.logic.exportForOpenEP(u.latest(), u.out / "a.mat")),

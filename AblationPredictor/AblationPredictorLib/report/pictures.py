@@ -83,7 +83,7 @@ def patient_heatmaps(
     for axes, own, index in zip(row, heat, shown, strict=True):
         _draw_beat(axes, own, scale, heatmaps.beats[index], background)
         figures = f"probability {expit(heatmaps.log_odds[index]):.2f}" + ("" if is_risk else " (not a risk)")
-        axes.set_title(literal(f"{labels[index][:40]}\n{figures}"), fontsize=10)
+        axes.set_title(literal(f"{labels[index][:40]}\n{figures}"), fontsize=10, y=1)
     return figure
 
 

@@ -32,7 +32,7 @@ def chart_figure(charts: Sequence[Chart], columns: int = 2, height_in: float = 3
         for curve in chart.curves:
             _draw(axes, curve)
         axes.set(xlabel=literal(chart.x_title), ylabel=literal(chart.y_title), xlim=chart.x_range, ylim=chart.y_range)
-        axes.set_title(literal(chart.title), fontsize=11)
+        axes.set_title(literal(chart.title), fontsize=11, y=1)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color="#e6eaee")
         axes.set_axisbelow(True)

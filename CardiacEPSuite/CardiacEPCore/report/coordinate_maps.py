@@ -35,7 +35,7 @@ def coordinate_figure(grids: Mapping[str, FloatArray], scale: ColourScale) -> Fi
     for axes in panels:
         axes.set_axis_off()
     for axes, (title, grid) in zip(panels, grids.items(), strict=False):
-        axes.set_title(literal(title), fontsize=10)
+        axes.set_title(literal(title), fontsize=10, y=1)
         _draw(axes, grid, scale)
     add_colour_bar(figure, scale, ax=panels.tolist(), shrink=0.7 / rows)
     return figure

@@ -30,6 +30,6 @@ def add_colour_bar(figure: Figure, scale: ColourScale, **placement: Any) -> None
     bar.ax.tick_params(labelsize=9)
     if scale.names:
         bar.set_ticks(range(len(scale.names)), labels=[literal(name) for name in scale.names])
-        bar.ax.set_title(literal(scale.title), fontsize=10, loc="left")
+        bar.ax.set_title(literal(scale.title), fontsize=10, loc="left", y=1)
     else:
         bar.set_label(literal(scale.title), fontsize=10)

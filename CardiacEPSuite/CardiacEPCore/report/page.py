@@ -28,7 +28,9 @@ class Picture:
     def render(self, file_format: str = "png", dpi: int = SCREEN_DPI) -> bytes:
         # `draw` reads the scene, and the figure holds only arrays.
         stream, figure = io.BytesIO(), self.draw()
-        in_worker(figure.savefig)(stream, format=file_format, dpi=dpi)
+        # Packing a PNG harder takes half as long again, and saves a twentieth.
+        packing = {"pil_kwargs": {"compress_level": 4}} if file_format == "png" else {}
+        in_worker(figure.savefig)(stream, format=file_format, dpi=dpi, **packing)
         return stream.getvalue()
 
 

@@ -1,5 +1,7 @@
 """Child processes. Panels poll them, since Python threads stall while Qt's event loop idles."""
 
+import atexit
+import gc
 import logging
 import os
 import pickle
@@ -121,10 +123,17 @@ class Child:
         return value
 
 
+def collect_garbage_seldom() -> None:
+    """For a process of our own. Searching the libraries' objects, as they load and at exit, is wasted time."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def serve() -> None:
     """Do the job, in the child."""
     import psutil  # The command's --help imports this file.
 
+    collect_garbage_seldom()
     folder = Path(os.environ[_FOLDER_VARIABLE])
     last, parent = (0.0, ""), int((folder / "wanted").read_text())
 

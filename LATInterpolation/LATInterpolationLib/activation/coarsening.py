@@ -37,19 +37,41 @@ class Coarsened:
         progress(RELAXATIONS / (RELAXATIONS + 2), "Simplifying the surface")
         cells = cells if len(self.kept) == len(seeds) else _cells(fine, self.kept)
         self._reached = cells >= 0
-        self._fine_sites = _locate(self.surface, fine.vertices, np.searchsorted(self.kept, cells), progress)
+        self._origins = self.surface.vertices[self.surface.faces[:, 0]]
+        self._to_weights = np.linalg.pinv(self.surface.vertices[self.surface.faces[:, 1:]] - self._origins[:, None])
+        self._fine_sites = self._locate(fine.vertices, np.searchsorted(self.kept, cells), progress)
 
     def sites(self, on_fine: Sites) -> Sites:
         """Return the same places on the coarse surface."""
         if self._fine_sites is None:
             return on_fine
-        return _locate(self.surface, on_fine.read(self._fine.vertices), self._fine_sites[on_fine.vertices].vertices)
+        return self._locate(on_fine.read(self._fine.vertices), self._fine_sites[on_fine.vertices].vertices)
 
     def to_fine(self, values: FloatArray, cycle_ms: float | None = None) -> FloatArray:
         """Interpolate per-vertex values at the fine vertices; times go the short way round a cycle."""
         if self._fine_sites is None:
             return values
         return np.where(self._reached, self._fine_sites.read_times(values, cycle_ms), np.nan)
+
+    def _locate(self, positions: FloatArray, near: IntArray, progress: Progress = silent) -> Sites:
+        """Place each position on the face, of those round its `near` vertex, that it lies furthest inside."""
+        surface = self.surface
+        starts, counts = surface.incidence.indptr[near], np.diff(surface.incidence.indptr)[near]
+        faces, weights = np.zeros(len(near), int), np.zeros((len(near), 3))
+        depth = np.full(len(near), -np.inf)
+        for turn in range(counts.max(initial=0)):
+            progress(0.75 + 0.25 * turn / counts.max(), "Simplifying the surface")
+            rows = np.flatnonzero((counts > turn) & (depth < 0))
+            face = surface.incidence.indices[starts[rows] + turn]
+            second, third = np.einsum("mx,mxc->cm", positions[rows] - self._origins[face], self._to_weights[face])
+            inside = np.minimum(np.minimum(second, third), 1 - second - third)
+            better = inside > depth[rows]
+            rows = rows[better]
+            faces[rows], depth[rows] = face[better], inside[better]
+            weights[rows] = np.column_stack([1 - second - third, second, third])[better]
+        # A little extrapolation keeps the slope right just outside a face; more would magnify a sliver's error.
+        weights = np.maximum(weights, -0.3)
+        return Sites(surface.faces[faces], weights / weights.sum(axis=1, keepdims=True))
 
 
 def _cells(surface: Surface, seeds: IntArray) -> IntArray:
@@ -68,25 +90,3 @@ def _centres(surface: Surface, cells: IntArray) -> IntArray:
     away += 1e-9 * members
     np.minimum.at(least, cell, away)
     return members[away == least[cell]]
-
-
-def _locate(surface: Surface, positions: FloatArray, near: IntArray, progress: Progress = silent) -> Sites:
-    """Place each position on the face, of those round its `near` vertex, that it lies furthest inside."""
-    origins = surface.vertices[surface.faces[:, 0]]
-    to_weights = np.linalg.pinv(surface.vertices[surface.faces[:, 1:]] - origins[:, None])
-    starts, counts = surface.incidence.indptr[near], np.diff(surface.incidence.indptr)[near]
-    faces, weights = np.zeros(len(near), int), np.zeros((len(near), 3))
-    depth = np.full(len(near), -np.inf)
-    for turn in range(counts.max(initial=0)):
-        progress(0.75 + 0.25 * turn / counts.max(), "Simplifying the surface")
-        rows = np.flatnonzero((counts > turn) & (depth < 0))
-        face = surface.incidence.indices[starts[rows] + turn]
-        second, third = np.einsum("mx,mxc->cm", positions[rows] - origins[face], to_weights[face])
-        inside = np.minimum(np.minimum(second, third), 1 - second - third)
-        better = inside > depth[rows]
-        rows = rows[better]
-        faces[rows], depth[rows] = face[better], inside[better]
-        weights[rows] = np.column_stack([1 - second - third, second, third])[better]
-    # A little extrapolation keeps the slope right just outside a face; more would magnify a sliver's error.
-    weights = np.maximum(weights, -0.3)
-    return Sites(surface.faces[faces], weights / weights.sum(axis=1, keepdims=True))

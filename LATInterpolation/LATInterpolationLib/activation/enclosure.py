@@ -7,9 +7,10 @@ from scipy.sparse import csgraph
 
 from CardiacEPCore.anatomy import cap_holes
 from CardiacEPCore.anatomy.shape import largest_piece
-from CardiacEPCore.arrays import BoolArray, FloatArray
+from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 
 STEP_MM = 0.25
 FURTHEST_CURVE_MM = 10.0
@@ -17,6 +18,7 @@ FURTHEST_CURVE_MM = 10.0
 WIDEST_OPENINGS = 0.5
 
 
+@in_worker
 def share_inside(surface: Surface, curve: FloatArray) -> FloatArray:
     """Return per vertex 1 inside the closed (m, 3) curve, 1/2 on it, and 0 outside. The smaller side is the inside."""
     closed = np.vstack([curve, curve[:1]])
@@ -30,7 +32,7 @@ def share_inside(surface: Surface, curve: FloatArray) -> FloatArray:
     on_curve[nearest] = True
     for start, end in pairwise(nearest.tolist()):
         if start != end and not welded.graph[start, end]:
-            before = csgraph.dijkstra(welded.graph, indices=start, return_predecessors=True)[1]
+            before = _way_back(welded, start, end)
             while (end := before[end]) != start:
                 on_curve[end] = True
     rest = np.flatnonzero(~on_curve & (welded.pieces == welded.pieces[nearest[0]]))
@@ -40,6 +42,13 @@ def share_inside(surface: Surface, curve: FloatArray) -> FloatArray:
     share = on_curve / 2
     share[rest] = sides != np.bincount(sides, welded.vertex_areas[rest]).argmax()
     return share[index]
+
+
+def _way_back(surface: Surface, start: int, end: int) -> IntArray:
+    """Return each vertex's predecessor on its shortest path from `start`, at least as far out as `end`."""
+    near_mm = 4 * np.linalg.norm(surface.vertices[end] - surface.vertices[start])
+    before = csgraph.dijkstra(surface.graph, indices=start, return_predecessors=True, limit=near_mm)[1]
+    return before if before[end] >= 0 else csgraph.dijkstra(surface.graph, indices=start, return_predecessors=True)[1]
 
 
 def chamber_volume_ml(surface: Surface, body: BoolArray) -> float:

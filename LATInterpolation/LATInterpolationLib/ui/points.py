@@ -88,8 +88,9 @@ class PointsSection:
     def _edit(self, **change: Any) -> None:
         logic, result = self.panel.logic, self._result()
         try:
-            # A dialog would take the mouse away from a point that is being dragged.
-            with nullcontext(silent) if logic.isLive(result) else progress_dialog(_("Map")) as progress:
+            # A dialog would take the mouse away from a point or a slider that is being dragged.
+            dragged = ("position" in change or self.ui.annotationSlider.sliderDown) and logic.isLive(result)
+            with nullcontext(silent) if dragged else progress_dialog(_("Map")) as progress:
                 logic.editPoint(result, self.index, progress=progress, **change)
         finally:
             self.panel.refresh()
