@@ -37,10 +37,10 @@ set(MODULE_PYTHON_SCRIPTS
   FibrosisSegmentationLib/scar/exclusion.py
   FibrosisSegmentationLib/scar/figures.py
   FibrosisSegmentationLib/scar/fk_means.py
-  FibrosisSegmentationLib/scar/leak.py
   FibrosisSegmentationLib/scar/methods.py
   FibrosisSegmentationLib/scar/projection.py
   FibrosisSegmentationLib/scar/restoration.py
+  FibrosisSegmentationLib/scar/shared_wall.py
   FibrosisSegmentationLib/scar/wall_peak.py
   FibrosisSegmentationLib/scene/__init__.py
   FibrosisSegmentationLib/scene/cautions.py
@@ -65,6 +65,7 @@ set(MODULE_PYTHON_SCRIPTS
   FibrosisSegmentationLib/unet/tasks.py
   FibrosisSegmentationLib/unet/training.py
   FibrosisSegmentationLib/wall/__init__.py
+  FibrosisSegmentationLib/wall/annulus.py
   FibrosisSegmentationLib/wall/smoothing.py
   FibrosisSegmentationLib/wall/sphericity.py
   FibrosisSegmentationLib/wall/voxels.py

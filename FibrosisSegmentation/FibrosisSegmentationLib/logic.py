@@ -30,8 +30,7 @@ from FibrosisSegmentationLib.imaging.filters import moved
 from FibrosisSegmentationLib.imaging.scan import Names
 from FibrosisSegmentationLib.io.repeatability import compare_readers
 from FibrosisSegmentationLib.scar.analysis import Analysis, measure_fibrosis
-from FibrosisSegmentationLib.scar.corrections import State, carry_corrections
-from FibrosisSegmentationLib.scar.leak import muscle_behind
+from FibrosisSegmentationLib.scar.corrections import State, carry_corrections, uncarried_percent
 from FibrosisSegmentationLib.scene import nodes
 from FibrosisSegmentationLib.scene.results import KIND, FibrosisResult
 from FibrosisSegmentationLib.scene.stored import Stored, write_stored
@@ -105,9 +104,9 @@ class FibrosisSegmentationLogic(BaseLogic):
             progress=span(progress, 0, 0.85),
         )
         progress(0.85, "Building the segmentation")
-        state = _with_corrections(found.state, on_scan[-1]) if on_scan and keepCorrections else found.state
+        state, uncarried = _with_corrections(found.state, on_scan[-1] if on_scan and keepCorrections else None)
         earlier = None if baseline is None else nodes.baseline_from_node(baseline, found.scan.surface, settings)
-        stored = Stored(found.state.measurement, muscle_behind(found.scan), earlier and earlier.fibrosis)
+        stored = Stored(found.state.measurement, earlier and earlier.fibrosis)
         notes = list(heart.notes)
         if (drawn := cavity.GetAttribute(_BY_NETWORK)) and drawn == fingerprint(cavity):
             notes.append("A network drew the cavity, and it has not been corrected. Check it in every slice.")
@@ -126,6 +125,7 @@ class FibrosisSegmentationLogic(BaseLogic):
                 "input_notes": notes,
                 "corrected": state.corrected,
                 "carried": state.corrected,
+                "uncarried_percent": uncarried,
             }
         assert isinstance(run.result, FibrosisResult)
         return run.result
@@ -133,7 +133,10 @@ class FibrosisSegmentationLogic(BaseLogic):
     def rerun(self, result: FibrosisResult, progress: Progress = silent) -> FibrosisResult:
         settings, inputs = result.settings, result.inputs()
         if "unet" in (settings.method, settings.clipping):
-            raise InputError(f"{result.title} was made with a U-Net, whose file the scene does not hold. Apply again.")
+            raise InputError(
+                f"{result.title} was made with a U-Net, whose file the scene does not hold. In Fibrosis Segmentation, "
+                "choose the network under 3D U-Net and click Apply, or pass its file to segment()."
+            )
         # Format 1 kept the segments only in the key.
         segment, wall_segment, *_ = result.record.GetParameter("key").split("|")
         segments = result.data.get("segments", {"segment": segment or None, "wallSegment": wall_segment or None})
@@ -248,13 +251,20 @@ class FibrosisSegmentationLogic(BaseLogic):
             return self.segment(image, cavity, progress=progress)
 
 
-def _with_corrections(state: State, last: FibrosisResult) -> State:
-    """Carry over the corrections to a scan's last result. One whose wall or fibrosis was deleted has none."""
+def _with_corrections(state: State, last: FibrosisResult | None) -> tuple[State, float]:
+    """Carry over the corrections to a scan's last result, and return the percentage that found no place.
+
+    A result whose wall or fibrosis was deleted has none.
+    """
+    if last is None:
+        return state, 0.0
     segments = last.segmentation.GetSegmentation()
     if not (last.edited("segmentation") and segments.GetSegment(WALL) and segments.GetSegment(FIBROSIS)):
-        return state
+        return state, 0.0
     old = last.state()
-    return carry_corrections(old, state, moved(old.map.wall.mask, world_matrix(last.segmentation)))
+    grid = moved(old.map.wall.mask, world_matrix(last.segmentation))
+    state = carry_corrections(old, state, grid)
+    return state, uncarried_percent(old, state, grid)
 
 
 def _record(found: Analysis, settings: Settings, *, cuts_given: bool) -> dict[str, Any]:

@@ -46,9 +46,9 @@ class Settings(BaseSettings):
     )
     exclusion: str = setting(
         "auto",
-        "Find the aorta and bright inflow, and leave them out. With auto, only wall-peak does",
+        "Leave out wall that touches the aorta, the pulmonary artery or bright inflow. With auto, only wall-peak does",
         choices=_AUTO,
-        label="Leave out aorta and inflow",
+        label="Leave out arteries and inflow",
         advanced=True,
     )
     wall_thickness_mm: float = setting(

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -229,17 +227,26 @@ def test_names_in_doubt_withhold_the_regions_until_they_are_confirmed(logic, inp
     assert "septum_burden_percent" in logic.segment(*inputs).summary()
 
 
-def test_a_cavity_that_runs_into_the_ventricle_is_cautioned(logic, result):
-    assert not result.cautions()
-    image, cavity = atrium().image, atrium().cavity
-    valve = true_cuts()[-1]
+@pytest.mark.parametrize("length_mm", [0, 10, 18])
+def test_a_cavity_that_runs_into_the_ventricle_is_cut_at_the_annulus(logic, length_mm):
+    image, cavity, valve = atrium().image, atrium().cavity, true_cuts()[-1]
     offsets = cavity.positions(np.argwhere(np.ones_like(cavity.array))) - valve.centre
-    along = offsets @ valve.normal
-    plug = (np.abs(along - 2) < 3) & (np.linalg.norm(offsets, axis=1) < valve.radius_mm - 6)
+    along, aside = offsets @ valve.normal, np.linalg.norm(np.cross(offsets, valve.normal), axis=1)
+    plug = (along > -1) & (along < length_mm - 1) & (aside < valve.radius_mm - 6)
     leaking = cavity.like(cavity.array | plug.reshape(cavity.array.shape))
-    cuts = [*true_cuts()[:-1], replace(valve, centre=valve.centre + 4 * valve.normal)]
-    result = logic.segment(as_node(logic.scene, image), as_node(logic.scene, leaking), cuts=cuts)
-    assert "may run into the ventricle" in " ".join(result.cautions())
+    result = logic.segment(as_node(logic.scene, image), as_node(logic.scene, leaking))
+    assert (result.cuts[-1].centre - valve.centre) @ valve.normal == pytest.approx(0, abs=3)
+    assert burden(result) == pytest.approx(atrium().burden_percent, abs=2)
+    assert ("into the ventricle" in " ".join(result.cautions())) == (length_mm > 0)
+
+
+def test_corrections_that_an_edited_cavity_leaves_behind_are_reported(logic, inputs, result):
+    voxels_of(result, "Fibrosis")[:] = 0
+    assert burden(result) == 0
+    set_volume(inputs[1], atrium().cavity.like(ndimage.binary_erosion(atrium().cavity.array, iterations=5)))
+    again = logic.segment(*inputs, Settings(method="iir", check_placement=False), cuts=())
+    assert "were not carried over" in " ".join(again.cautions())
+    assert burden(result) == 0
 
 
 def test_new_scar_is_what_the_ablation_added(scene, logic, result):

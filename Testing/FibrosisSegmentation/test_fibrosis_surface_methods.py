@@ -56,6 +56,30 @@ def test_the_aorta_is_found_and_left_out():
     assert not zone[FROM_AORTA > 15].any()
 
 
+def beside_pool(direction, gap_mm=0.0, layer=1.4):
+    """The sphere with a bright layer towards a flat-faced pool of blood, which no ring fits. The aorta is behind."""
+    along = np.tensordot(direction, [X, Y, Z], 1)
+    levels = np.select([FROM_AORTA < 11, FROM_AORTA < 13], [1, 1.6], 0.4)
+    levels[(along > 0.85 * RADIUS) & (22 + gap_mm < RADIUS)] = 1
+    levels = np.select([RADIUS < 20, RADIUS < 22], [1, np.where(along > 0.88 * RADIUS, layer, 0.8)], levels)
+    noise = np.random.default_rng(0).normal(0, 0.05, X.shape)
+    return GRID.like(100 * np.abs(ndimage.gaussian_filter(levels, 0.7 / SPACING) + noise))
+
+
+@pytest.mark.parametrize(
+    ("direction", "options", "burden"),
+    [
+        pytest.param((0, 1, 0), {}, 0, id="aortic root"),
+        pytest.param((0, 0.6, 0.8), {}, 0, id="pulmonary artery"),
+        pytest.param((0, 1, 0), {"gap_mm": 2.5}, 6, id="scar that fat parts from the root"),
+        pytest.param((0, 0.6, 0.8), {"layer": 2.6}, 6, id="scar that outshines the aorta"),
+        pytest.param((0.9, 0.3, -0.3), {}, 6, id="scar in the septum"),
+    ],
+)
+def test_a_layer_that_may_be_an_arterys_wall_is_left_out_and_scar_is_not(direction, options, burden):
+    assert figures(beside_pool(direction, **options))["burden_percent"] == pytest.approx(burden, abs=0.5 + burden / 4)
+
+
 def test_a_label_of_the_aorta_is_left_out_by_a_published_rule_too():
     image, labelled = scan(thickness=1.5, scar=0.8, aorta=True), Heart(GRID, {"aorta": GRID.like(FROM_AORTA < 11)})
     plain, told = (figures(image, cavity, method="projection")["burden_percent"] for cavity in (GRID, labelled))

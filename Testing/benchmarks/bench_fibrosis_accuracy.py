@@ -1,10 +1,11 @@
 """Fibrosis on phantoms.
 
-The phantoms are painted on five cavities, with seeds, that were left out of tuning. `lge_phantom_hard.py` has a wall of
-varying thickness, a scanner's blur, both aortas, inflow and an imperfect contour. Its truth is by area, on the
-unclipped surface; Dice is on the part that the method counts, and in brackets on all of it. `lge_phantom.py` has an
-even wall, which is given, and the blur that `restored` assumes; its Dice is by voxel. Planted scar goes into the real
-scans, which keep their noise and their own fibrosis, so only recall counts. **Accuracy on real scar is unmeasured.**
+The phantoms are painted on five cavities, with seeds, that were left out of tuning and have been scored twice.
+`lge_phantom_hard.py` has a wall of varying thickness, a scanner's blur, both aortas, inflow and an imperfect contour.
+Its truth is by area, on the unclipped surface; Dice is on the part that the method counts, and in brackets on all of
+it. `lge_phantom.py` has an even wall, which is given, and the blur that `restored` assumes; its Dice is by voxel.
+Planted scar goes into the real scans, which keep their noise and their own fibrosis, so only recall counts; scar that
+falls on wall left out as artery is missed. **Accuracy on real scar is unmeasured.**
 """
 
 import numpy as np
@@ -55,7 +56,8 @@ def hard():
         found = measure_fibrosis(image, contour)
         arrays = found.map.vertex_arrays
         planted = true_vertices(found.scan.surface, wall, scar) & (arrays["Part"] == 0)
-        runs["planted"].append(found.map.area_percent(arrays["Fibrosis"], planted) / 100)
+        parts = planted, planted & found.map.counted
+        runs["planted"].append([found.map.area_percent(arrays["Fibrosis"], part) / 100 for part in parts])
     yield Figure("Hard phantom, no scar: burden (%)", spread(runs["none"]), "under 1", np.mean(runs["none"]) < 1)
     for name, (_, points, least) in HARD.items():
         errors, counted, whole = np.transpose(runs[name])
@@ -65,10 +67,11 @@ def hard():
         )
         text = f"{spread(counted, 3)} [{whole.mean():.3f}]"
         yield Figure(f"Hard phantom, {name}: Dice", text, f"{least}", counted.mean() >= least)
-    recalls = runs["planted"]
+    recalls, counted = np.transpose(runs["planted"])
     yield Figure(
         "Recall of scar planted in a real scan, on the clipped wall", spread(recalls), "0.8", np.mean(recalls) >= 0.8
     )
+    yield Figure("The same on the wall that counts", spread(counted))
 
 
 def by_voxel(cavity, image, wall, scar, *choices):

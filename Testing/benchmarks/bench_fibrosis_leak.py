@@ -1,7 +1,8 @@
 """Fibrosis: a cavity that runs into the ventricle.
 
-On the 17 scans that were set aside, with their manual cavities. On every second one, a 13 mm plug of blood is then
-drawn through the mitral valve. The rule was set on other scans and on the sample.
+On the 17 scans that were set aside, each manual cavity is extended through the mitral valve into the blood beyond it:
+in turn by a straight plug of 13 mm, and by 15 mm that spread out in the ventricle. The rule that moves the valve's cut
+was set on 35 other scans, with leaks of the same two kinds. These scans have been scored twice, first for another rule.
 """
 
 import numpy as np
@@ -10,19 +11,23 @@ from harness import Figure
 
 from FibrosisSegmentationLib import measure_fibrosis
 from FibrosisSegmentationLib.imaging.filters import blur
-from FibrosisSegmentationLib.scar.leak import may_leak, muscle_behind
 
 
-def leaking(image, cavity, valve):
+def leaking(image, cavity, valve, *, spreading):
     offsets = cavity.positions(np.indices(cavity.array.shape).reshape(3, -1).T) - valve.centre
-    along = offsets @ valve.normal
-    plug = (along > -1) & (along < 13) & (np.sum(offsets**2, axis=1) - along**2 < (valve.radius_mm - 3) ** 2)
+    along, aside = offsets @ valve.normal, np.linalg.norm(np.cross(offsets, valve.normal), axis=1)
+    if spreading:
+        rounded = np.hypot(along, 0.9 * np.maximum(aside - valve.radius_mm / 2, 0)) < 15
+        leak = rounded & (aside < valve.radius_mm - 4 + 0.6 * along)
+    else:
+        leak = (along < 13) & (aside < valve.radius_mm - 3)
     blood = blur(image.array, image.spacing, 1.2) > 0.72 * image.array[cavity.array].mean()
-    return cavity.like(cavity.array | (blur(plug.reshape(blood.shape) & blood, cavity.spacing, 1.2) > 0.5))
+    leak = (leak & (along > -1)).reshape(blood.shape) & blood
+    return cavity.like(cavity.array | (blur(leak, cavity.spacing, 1.2) > 0.5))
 
 
-def cautioned(found):
-    return may_leak(found.map, muscle_behind(found.scan))
+def was_moved(found):
+    return any("into the ventricle" in note for note in found.anatomy.notes)
 
 
 def figures():
@@ -30,12 +35,13 @@ def figures():
     for number, folder in enumerate(HELD_OUT):
         image, cavity = read_case(folder)
         found = measure_fibrosis(image, cavity)
-        alarms += cautioned(found)
-        if number % 2 == 0:
-            leak = measure_fibrosis(image, leaking(image, cavity, found.anatomy.valve))
-            leaks.append((abs(burden_of(leak) - burden_of(found)), cautioned(leak)))
-    yield Figure("Manual cavities that are cautioned", f"{alarms} of {len(HELD_OUT)}")
-    error, told = np.transpose(leaks)
-    unsaid = error[told == 0].max(initial=0)
-    text = f"{told.sum():.0f} of {len(told)}; the others move the burden by at most {unsaid:.1f} points"
-    yield Figure("Leaks that are cautioned", text)
+        alarms += was_moved(found)
+        valve = found.anatomy.valve
+        leak = measure_fibrosis(image, leaking(image, cavity, valve, spreading=number % 2))
+        beyond = (leak.anatomy.valve.centre - valve.centre) @ valve.normal
+        leaks.append((abs(burden_of(leak) - burden_of(found)), abs(beyond)))
+    yield Figure("Manual cavities whose valve cut is moved", f"{alarms} of {len(HELD_OUT)}")
+    error, distance = np.transpose(leaks)
+    text = f"{np.sum(distance < 5)} of {len(leaks)}; median {np.median(distance):.1f} mm, worst {distance.max():.1f}"
+    yield Figure("Leaks cut within 5 mm of the manual cavity's valve", text)
+    yield Figure("Change in burden", f"mean {error.mean():.1f} points, worst {error.max():.1f}")

@@ -1,6 +1,7 @@
 """Fibrosis on real scans: would two readers get the same burden?
 
 The 17 scans were set aside, by patient as far as look-alike cavities tell, before the method was tuned on 35 others.
+They have been scored twice, before and after the rules for shared wall and leaks, which were set on the others too.
 Every run has default settings, and finds the cuts and the aorta anew. The contour is eroded and dilated by one voxel
 (0.625 mm) in each slice, and shifted by 2 mm in a random direction. The noise floor is what the same rule flags on a
 surface in pure blood.
@@ -91,4 +92,4 @@ def figures():
     yield Figure("Threshold raised by noise", f"in {np.sum(thresholds > 1.1)} of {count}, up to {thresholds.max():.2f}")
     left_out = column["excluded_percent"]
     text = f"in {sum(column['aorta'])} of {count}; median {np.median(left_out):.1f}%, at most {max(left_out):.1f}%"
-    yield Figure("Aorta found beside the atrium; wall left out", text)
+    yield Figure("Aorta found beside the atrium; wall left out as artery or inflow", text)

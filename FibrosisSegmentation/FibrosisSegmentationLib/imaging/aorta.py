@@ -19,6 +19,7 @@ RADII = np.arange(4, 19)
 """In pixels. The first two and the last two serve only as the inside and outside of a ring."""
 
 ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+RAYS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES), 0 * ANGLES])
 CLEAR_RIDGE = 0.12
 """A wall that stands this far above its two sides, in units of blood, counts in full."""
 
@@ -42,6 +43,8 @@ class Tube:
     heights: FloatArray
     centres: FloatArray
     radii: FloatArray
+    enhancement: float
+    """The wall over the lumen, on its brighter side."""
 
     def contains(self, points: FloatArray) -> BoolArray:
         """Tell which (..., 3) RAS points lie in the lumen or the wall."""
@@ -75,7 +78,8 @@ def find_aorta(image: Volume, cavity: Volume, zero_level: float = 0.0, progress:
     in_front[..., RADII[2:-2] * PIXEL_MM < MIN_ASCENDING_RADIUS_MM] = 0
     in_front[:, :, np.abs(np.arange(atrium.shape[2]) - centre) * PIXEL_MM > MAX_ASCENDING_ASIDE_MM] = 0
     chains = [_best_chain(behind, 0), _best_chain(in_front, level + round(ASCENDING_RISE_MM / SLICE_MM))]
-    return [_fitted(grid.like(slices), chain) for chain in chains if len(chain) >= MIN_SLICES]
+    fits = [_fitted(grid.like(slices), chain) for chain in chains if len(chain) >= MIN_SLICES]
+    return [Tube(centres[:, 2], centres[:, :2], radii, _enhancement(ratio, centres, radii)) for centres, radii in fits]
 
 
 def _axial_grid(cavity: Volume) -> Volume:
@@ -131,14 +135,14 @@ def _best_chain(scores: FloatArray, lowest_end: int) -> IntArray:
     return np.array(chain[::-1])
 
 
-def _fitted(slices: Volume, chain: IntArray) -> Tube:
+def _fitted(slices: Volume, chain: IntArray) -> tuple[FloatArray, FloatArray]:
     """Move each ring onto the middle of the wall, as an ellipse. A freer shape would reach for scar beside it."""
     centres = ndimage.gaussian_filter1d(slices.positions(chain[:, :3]), 1.5, axis=0, mode="nearest")
     centres[:, 2] = slices.positions(chain[:, :3])[:, 2]
     radius = ndimage.gaussian_filter1d(RADII[2:-2][chain[:, 3]] * PIXEL_MM, 1.5, mode="nearest")
-    offsets, rays = np.arange(-5, 5.1, 0.25), np.column_stack([np.cos(ANGLES), np.sin(ANGLES), 0 * ANGLES])
+    offsets = np.arange(-5, 5.1, 0.25)
     reach = radius[:, None, None] + offsets
-    indices = slices.indices(centres[:, None, None] + reach[..., None] * rays[:, None])
+    indices = slices.indices(centres[:, None, None] + reach[..., None] * RAYS[:, None])
     known = ndimage.map_coordinates(np.isfinite(slices.array), np.moveaxis(indices, -1, 0), order=0).all(axis=-1)
     profiles = ndimage.map_coordinates(np.nan_to_num(slices.array), np.moveaxis(indices, -1, 0), order=1)
     ridge = profiles[..., 10:-10] - (profiles[..., :-20] + profiles[..., 20:]) / 2
@@ -149,5 +153,16 @@ def _fitted(slices: Volume, chain: IntArray) -> Tube:
         weights = known * (ridge.max(axis=-1) > 0) / (1 + (found - fitted) ** 2)
         normal = np.einsum("sa,ai,aj->sij", weights, basis, basis) + np.eye(5) / 2
         fitted = np.linalg.solve(normal, ((weights * found) @ basis)[..., None])[..., 0] @ basis.T
-    radii = radius[:, None] + ndimage.gaussian_filter1d(fitted, 1.0, axis=0, mode="nearest")
-    return Tube(centres[:, 2], centres[:, :2], radii)
+    return centres, radius[:, None] + ndimage.gaussian_filter1d(fitted, 1.0, axis=0, mode="nearest")
+
+
+def _enhancement(ratio: Volume, centres: FloatArray, radii: FloatArray) -> float:
+    """Return the wall over the lumen, averaged along the tube, at the upper quartile of the angles."""
+
+    def along_tube(*offsets_mm: float) -> np.ma.MaskedArray:
+        reach = radii + np.array(offsets_mm)[:, None, None]
+        levels = ratio.sample(centres[:, None] + reach[..., None] * RAYS, outside=np.nan)
+        return np.ma.masked_invalid(levels).mean(axis=1)
+
+    wall = along_tube(-1, -0.5, 0, 0.5).max(axis=0).compressed()
+    return float(np.percentile(wall, 75) / along_tube(-5, -4, -3).mean())

@@ -20,7 +20,9 @@ MIN_SHIFT_MM = 1.25
 MAX_SHIFT_MM = 6.0
 """Further off, the cavity was drawn on another scan, and may need turning as well."""
 
-MIN_GAIN = 0.008
+MIN_GAIN = 0.013
+"""A shift of 2 mm gains more than this. A healthy wall hardly shows, and lets a well-placed cavity drift for less."""
+
 SEARCH_MM = 15.0
 MAX_DARK_SHARE = 0.12
 POINTS = 2000

@@ -77,6 +77,12 @@ class Scan:
         return float(self.ratio.array[self.blood].std(dtype=float))
 
     @cached_property
+    def corrected_surroundings(self) -> Volume:
+        """The wider crop over blood, without the coil's gain whatever the method."""
+        near = self.surroundings
+        return near.like(near.array / coil_gain(near.array, self.ratio.like(self.blood).resampled(near).array))
+
+    @cached_property
     def _smooth(self) -> Volume:
         return thinned(self.ratio.like(blur(self.ratio.array, self.ratio.spacing, 1.5)), 1.25)
 

@@ -62,7 +62,7 @@ def methods_text(result: FibrosisResult, state: State) -> str:
         "Coil bias was removed by a plane fitted to the blood pool": settings.corrects_coil,
         f"Fibrosis was {_rule(settings, result.threshold)}": True,
         f"The burden was its share of the wall's {'area' if found.by_area else 'volume'}": True,
-        f"{found.excluded_percent:.1f}% of the wall was left out as aorta, inflow or by hand": found.excluded_percent,
+        f"{found.excluded_percent:.1f}% of the wall was left out as artery, inflow or by hand": found.excluded_percent,
         "The segmentation was corrected by hand": state.corrected,
         f"The same rule flagged {result.noise_floor_percent(state):.1f}% of pure blood": True,
     }

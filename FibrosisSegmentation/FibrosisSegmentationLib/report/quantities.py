@@ -29,7 +29,7 @@ QUANTITIES = {
     ),
     "threshold": Quantity("Threshold", "", 2, "Wall over blood above which tissue is fibrotic.", words={None: "none"}),
     "excluded_percent": _percent(
-        "Wall left out", "Share of the clipped wall beside the aorta or bright inflow, or excluded by you."
+        "Wall left out", "Share of the clipped wall beside an artery or bright inflow, or excluded by you."
     ),
     "noise_floor_percent": _percent("Noise floor", "What the same rule flags in pure blood."),
     "method": Quantity("Method", meaning="Compare a burden only with one by the same method.", words=METHODS),

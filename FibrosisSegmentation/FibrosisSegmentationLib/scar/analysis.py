@@ -19,10 +19,11 @@ from FibrosisSegmentationLib.imaging.scan import Names, Scan, prepare_scan
 from FibrosisSegmentationLib.scar.burden import BODY, WallMap
 from FibrosisSegmentationLib.scar.corrections import State, uncorrected
 from FibrosisSegmentationLib.scar.detection import Detection, detect_fibrosis
-from FibrosisSegmentationLib.scar.exclusion import exclusion_zone
+from FibrosisSegmentationLib.scar.exclusion import locate_aorta
 from FibrosisSegmentationLib.scar.figures import burden_figures, threshold_doubt
 from FibrosisSegmentationLib.settings import Settings
 from FibrosisSegmentationLib.unet.clipping import predict_anatomy
+from FibrosisSegmentationLib.wall.annulus import cut_at_annulus
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +89,12 @@ def measure_fibrosis(
     if wall is None and not (label_surface(scan.surface, anatomy.cuts) == BODY).any():
         raise InputError("The cuts leave nothing of the atrium's body. Move or delete some of them.")
 
-    aorta = heart.mask("aorta", scan.ratio)
-    zone = exclusion_zone(image, scan, settings, exclude, aorta, span(progress, 0.55, 0.7))
+    aorta = locate_aorta(image, scan, settings, heart.mask("aorta", scan.ratio), span(progress, 0.55, 0.7))
+    zone = aorta.zone if exclude is None else aorta.zone | exclude.resampled(scan.ratio).array
     given, share = wall is not None, span(progress, 0.7, 1)
     share(0, "Finding fibrosis")
     found = detect_fibrosis(
-        scan, settings, zone, anatomy.cuts, wall_given=given, network=networks.get("fibrosis"), progress=share
+        scan, settings, zone, aorta, anatomy.cuts, wall_given=given, network=networks.get("fibrosis"), progress=share
     )
     state = uncorrected(found.measurement, anatomy.cuts, found.threshold, settings.dense_threshold, wall_given=given)
     was_moved = settings.align or scan.placement.shift.any()
@@ -106,4 +107,5 @@ def _find_anatomy(scan: Scan, heart: Heart, settings: Settings, network: Path | 
     if settings.clipping == "unet":
         return predict_anatomy(scan, scan.surface, network)
     cavity = scan.ratio.like(scan.cavity)
-    return find_anatomy(cavity, settings.clipping, scan.surroundings, progress, labels=heart.labels)
+    anatomy = find_anatomy(cavity, settings.clipping, scan.surroundings, progress, labels=heart.labels)
+    return cut_at_annulus(anatomy, cavity, scan.surface)

@@ -51,7 +51,7 @@ class WallMap:
     parts: IntArray
     cuts: tuple[Cut, ...]
     excluded: BoolArray
-    """Left out as aorta or inflow, or by the user."""
+    """Left out as artery or inflow, or by the user."""
     by_area: bool = False
     """Whether the burden is a share of the surface, and not of the wall's voxels."""
     dense_threshold: float = np.inf
@@ -115,7 +115,7 @@ class WallMap:
 
     @property
     def excluded_percent(self) -> float:
-        """The share of the clipped wall that is left out as aorta or inflow, or by the user."""
+        """The share of the clipped wall that is left out as artery or inflow, or by the user."""
         if not self.by_area:
             return _percent(self.excluded[self.parts == BODY]) or 0.0
         left_out = self.vertex_arrays["Excluded"] > 0

@@ -46,10 +46,15 @@ class State:
         return self.map.wall.parts(() if self.wall_given else self.map.cuts)
 
     @property
-    def corrected(self) -> bool:
+    def corrections(self) -> BoolArray:
+        """The voxels that the user has changed in any way."""
         found = self.map
         changed = (found.parts != self.parts_by_cuts) | (found.excluded != self.measurement.excluded)
-        return bool((changed | self.by_hand | self.measurement.painted).any())
+        return changed | self.by_hand | self.measurement.painted
+
+    @property
+    def corrected(self) -> bool:
+        return bool(self.corrections.any())
 
     @property
     def is_clipped(self) -> bool:
@@ -147,6 +152,12 @@ def carry_corrections(old: State, new: State, old_grid: Volume) -> State:
         excluded=carried(before.excluded != old.measurement.excluded, before.excluded, new.map.excluded),
     )
     return replace(new, map=found, remembered=carried(old.by_hand, old.by_hand, new.remembered))
+
+
+def uncarried_percent(old: State, new: State, old_grid: Volume) -> float:
+    """Return the share of an earlier run's corrections from which the new wall lies too far to take them over."""
+    points = old_grid.positions(np.argwhere(old.map.wall.mask.array))[old.corrections]
+    return 100 * float(np.mean(KDTree(new.map.wall.points).query(points)[0] > CARRY_MM)) if len(points) else 0.0
 
 
 def segments_of(found: WallMap) -> dict[str, Volume]:

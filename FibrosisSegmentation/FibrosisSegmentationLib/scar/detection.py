@@ -16,9 +16,10 @@ from FibrosisSegmentationLib.imaging.coil import coil_gain
 from FibrosisSegmentationLib.imaging.filters import slice_axis
 from FibrosisSegmentationLib.imaging.scan import Scan
 from FibrosisSegmentationLib.scar import wall_peak
-from FibrosisSegmentationLib.scar.exclusion import inflow, touching
+from FibrosisSegmentationLib.scar.exclusion import Aorta, inflow, touching
 from FibrosisSegmentationLib.scar.methods import IIR_THRESHOLD, classify_voxels
 from FibrosisSegmentationLib.scar.projection import project
+from FibrosisSegmentationLib.scar.shared_wall import shared_wall
 from FibrosisSegmentationLib.settings import METHODS, SURFACE_METHODS, THRESHOLD_METHODS, Settings
 from FibrosisSegmentationLib.wall.smoothing import SurfaceSmoother
 from FibrosisSegmentationLib.wall.voxels import Wall, wall_between
@@ -85,6 +86,7 @@ class _Job:
     scan: Scan
     settings: Settings
     zone: BoolArray
+    aorta: Aorta
     wall_given: bool
     progress: Progress
 
@@ -128,6 +130,7 @@ class _Job:
         hidden = touching(ratio.like(self.zone), surface)
         if not self.settings.finds_exclusions:
             return hidden
+        hidden |= shared_wall(self.scan, self.smoother, self.aorta)
         if self.settings.corrects_coil:
             return hidden | inflow(self.profiles, 1.0)
         pool = ratio.like(coil_gain(ratio.array, self.scan.blood)).sample(surface.vertices, outside=1.0)
@@ -151,16 +154,17 @@ def detect_fibrosis(
     scan: Scan,
     settings: Settings,
     zone: BoolArray,
+    aorta: Aorta,
     cuts: tuple[Cut, ...] = (),
     *,
     wall_given: bool = False,
     network: Path | None = None,
     progress: Progress = silent,
 ) -> Detection:
-    """Judge the whole wall, clipped parts included. No method looks in the `zone`, on the scan's crop."""
+    """Judge the whole wall, clipped parts included. No method looks in the `zone`, of which `aorta` is a part."""
     if settings.threshold is not None and settings.method not in (*THRESHOLD_METHODS, "fk-means"):
         raise InputError(f"{METHODS[settings.method]} takes no threshold. Leave the threshold empty.")
-    job = _Job(scan, settings, zone, wall_given, progress)
+    job = _Job(scan, settings, zone, aorta, wall_given, progress)
     if settings.method not in SURFACE_METHODS:
         return _by_voxel(job, cuts, network)
     return _wall_peak(job) if settings.method == "wall-peak" else _projection(job)

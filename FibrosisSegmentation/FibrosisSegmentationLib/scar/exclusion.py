@@ -1,5 +1,7 @@
 """What is bright beside the wall and is not fibrosis: the aorta's wall, and blood that flows in from the veins."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from CardiacEPCore.arrays import BoolArray, FloatArray
@@ -20,26 +22,29 @@ INFLOW_EXCESS = 0.18
 INFLOW_DEPTH_MM = 3.0
 
 
-def exclusion_zone(
-    image: Volume,
-    scan: Scan,
-    settings: Settings,
-    given: Volume | None = None,
-    aorta: Volume | None = None,
-    progress: Progress = silent,
-) -> BoolArray:
-    """Return the voxels of the scan's crop at which no method looks: those `given`, and the aorta with its wall."""
-    grid = scan.ratio
-    zone = np.zeros(grid.array.shape, bool) if given is None else given.resampled(grid).array.copy()
-    if aorta is not None and settings.exclusion != "off" and (lumen := aorta.resampled(grid).array).any():
+class Aorta(NamedTuple):
+    zone: BoolArray
+    """Its lumen and wall, on the scan's crop."""
+    enhancement: float
+    """Its wall over its lumen, or infinity if that is unknown."""
+
+
+def locate_aorta(
+    image: Volume, scan: Scan, settings: Settings, label: Volume | None = None, progress: Progress = silent
+) -> Aorta:
+    """Return the aorta as it is labelled, and as it is found."""
+    grid, tubes = scan.ratio, []
+    zone = np.zeros(grid.array.shape, bool)
+    if label is not None and settings.exclusion != "off" and (lumen := label.resampled(grid).array).any():
         zone |= signed_distance(lumen, grid.spacing) <= AORTIC_WALL_MM + ROUNDING_MM
     if settings.finds_exclusions:
         near = (scan.distance > -3) & (scan.distance < 7)
         points = grid.positions(np.argwhere(near))
         # A label often holds the root alone, so the aorta is sought all the same.
-        for tube in find_aorta(image, grid.like(scan.cavity), settings.zero_level or 0.0, progress):
+        tubes = find_aorta(image, grid.like(scan.cavity), settings.zero_level or 0.0, progress)
+        for tube in tubes:
             zone[near] |= tube.contains(points)
-    return zone
+    return Aorta(zone, max((tube.enhancement for tube in tubes), default=np.inf))
 
 
 def touching(zone: Volume, surface: Surface) -> BoolArray:

@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from CardiacEPCore.arrays import BoolArray
 from FibrosisSegmentationLib.scar.corrections import State
-from FibrosisSegmentationLib.scar.leak import may_leak
 from FibrosisSegmentationLib.settings import COMPARATORS, METHODS, Settings
 
 HIGH_NOISE_FLOOR_PERCENT = 2.0
 HIGH_BURDEN_PERCENT = 70.0
-MAX_EXCLUDED_PERCENT = 4.0
+MAX_EXCLUDED_PERCENT = 20.0
 MAX_UNMEASURED_PERCENT = 3.0
 MAX_UNLINED_PERCENT = 65.0
 MAX_GROWTH_MM = 2.5
@@ -21,13 +19,12 @@ def case_cautions(
     data: Mapping[str, Any],
     settings: Settings,
     *,
-    muscle: BoolArray,
     of_anatomy: Sequence[str],
     has_regions: bool,
     noise_floor_percent: float,
 ) -> Iterator[str]:
     """`data` is the result's record."""
-    yield from _on_clipping(state, muscle)
+    yield from _on_clipping(state)
     yield from _on_cavity(state, data, settings)
     yield from of_anatomy
     if state.is_clipped and state.map.body.any() and not has_regions:
@@ -36,11 +33,16 @@ def case_cautions(
             "or give them back (--cuts)."
         )
     yield from _on_image(state, data, settings, noise_floor_percent)
-    if data.get("carried") and state.corrected:
+    if lost := data.get("uncarried_percent"):
+        yield (
+            f"{max(lost, 1):.0f}% of your corrections lay where there is no wall now, and were not carried over. "
+            "The earlier result still has them. Check the wall where the cavity changed."
+        )
+    elif data.get("carried") and state.corrected:
         yield "Your corrections to the last result were carried over to this one. Check them."
 
 
-def _on_clipping(state: State, muscle: BoolArray) -> Iterator[str]:
+def _on_clipping(state: State) -> Iterator[str]:
     found = state.map
     if not state.is_clipped:
         yield (
@@ -51,11 +53,6 @@ def _on_clipping(state: State, muscle: BoolArray) -> Iterator[str]:
         yield "Nothing is left of the wall. Move or delete some of the cuts."
     if state.wall_given:
         return
-    if may_leak(found, muscle):
-        yield (
-            "The wall next to the mitral cut looks like the valve's ring or the ventricle, so the cavity may run into "
-            "the ventricle. If it does, move that cut back into the atrium."
-        )
     if idle := [cut.name for cut in found.cuts if cut not in found.used_cuts]:
         yield f"These cuts remove nothing: {', '.join(idle)}. Move them onto the atrium, or delete them."
 
@@ -96,6 +93,6 @@ def _on_image(state: State, data: Mapping[str, Any], settings: Settings, floor_p
         yield "Most of the wall is brighter than blood. Dark blood, as in a late scan, does that to healthy wall too."
     if (excluded := state.map.excluded_percent) > MAX_EXCLUDED_PERCENT:
         yield (
-            f"{excluded:.0f}% of the wall is left out beside the aorta or bright inflow. Check the segment Excluded: "
-            "a thin stream of inflow can still pass for fibrosis."
+            f"{excluded:.0f}% of the wall is left out beside the arteries or bright inflow, and the burden describes "
+            "the rest. Check the segment Excluded."
         )

@@ -196,7 +196,6 @@ class FibrosisResult(ClippedResult):
             state,
             self.data,
             self.settings,
-            muscle=self.stored.muscle,
             of_anatomy=of_anatomy,
             has_regions=bool(self.regional_burden(state)),
             noise_floor_percent=self.noise_floor_percent(state),

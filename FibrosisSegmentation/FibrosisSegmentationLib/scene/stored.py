@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from cachetools import LRUCache
 
-from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray
+from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
 from CardiacEPCore.scene.host import Node
@@ -22,8 +22,6 @@ _READING_TYPES = {"vertex": np.int32, "ratio": np.float32, "fibrotic": bool}
 @dataclass(frozen=True, eq=False)
 class Stored:
     measurement: Measurement
-    muscle: BoolArray
-    """Per vertex, whether thick dark tissue lies outside it."""
     baseline: FloatArray | None = None
     """Per vertex, the fibrosis of an earlier scan."""
 
@@ -51,7 +49,6 @@ def write_stored(node: Node, stored: Stored) -> None:
         "excluded": measured.excluded,
         "sham_ratio": measured.sham_ratio,
         "by_area": np.array(measured.by_area),
-        "muscle": stored.muscle,
         "baseline": stored.baseline,
     }
     for number, reading in enumerate(measured.readings):
@@ -77,6 +74,5 @@ def read_stored(node: Node) -> Stored:
             tuple(Reading(*(arrays[f"{name}_{number}"] for name in _READING_TYPES)) for number in range(count)),
             bool(arrays.get("by_area", False)),
         )
-        muscle = arrays.get("muscle", np.zeros(len(surface.vertices), bool))
-        _recent[key] = Stored(measured, muscle, arrays.get("baseline"))
+        _recent[key] = Stored(measured, arrays.get("baseline"))
     return _recent[key]
