@@ -14,6 +14,7 @@ from LAAOPlannerLib.appendage.section import WIDEST_MM, CrossSection, cone, cros
 # limit would make the place jump on a steady taper, so it is averaged over this range of them.
 _TAPERS, _TAPER_STEPS = (0.4, 0.9), 4
 _LABELLED_TAPERS = (1.0, 1.5)
+_SPREADING = 1.5  # of the largest diameter, per millimetre
 _STEP_MM, _STEPS_IN, _STEPS_OUT = 0.5, 24, 20
 _STEP_TILTS_DEG, _FIRST_TILTS_DEG = np.array([6]), np.array([10, 20, 30])
 _SETTLING = 3
@@ -49,6 +50,9 @@ def end_of_funnel(
 
     outer = 0
     while not labelled and outer < _STEPS_OUT and taper(0) < _TAPERS[1] and (nearer := step(chain[0], -_STEP_MM)):
+        # An outline that spreads along a flat wall of the body gains length, but little area.
+        if nearer.largest_mm - chain[0].largest_mm > _SPREADING * _STEP_MM:
+            break
         chain.insert(0, nearer)
         outer += 1
     position, flaring = 0.0, 1.0

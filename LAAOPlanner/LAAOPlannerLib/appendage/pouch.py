@@ -20,7 +20,7 @@ from LAAOPlannerLib.appendage.section import WIDEST_MM, CrossSection, cone, narr
 _LARGEST_SHARE = 0.4  # of the atrium's volume
 _TILTS_DEG = np.array([10, 20, 30])
 _NECK_DEPTHS_MM, _SPILL, _WIDE_MM = (0, 2, 4), 1.35, 32.0
-_LONGEST_MM = 70.0
+_LONGEST_MM, _FLARE_MM = 70.0, 4.0
 _PARTITION_MM = 1.2  # half the thickness of the wall that closes a contact
 _CUFF_MM, _SHELL_MM = 10.0, 1.6
 _AT_WALL = "The ostium landmark is at the atrium's wall. Put it in the appendage's mouth."
@@ -56,7 +56,10 @@ def find_pouch(chamber: Chamber, landmarks: Landmarks) -> Pouch:
         return pieces == np.bincount(pieces[mask & seeds]).argmax()
 
     # The cut lies just beyond the neck, where a ridge that barely reaches its plane is more than a voxel thick.
-    cut = piece_on(inside & (height > 0.5) & (height <= 2) & (away < neck.largest_mm), core)
+    slab = inside & (height > 0.5) & (height <= 2) & (away < neck.largest_mm)
+    # It keeps to the neck's outline, or it would cut off a vein that touches here, and leave its end to the appendage.
+    slab[slab] = neck.beyond_mm(distances.positions(np.argwhere(slab))) < _FLARE_MM
+    cut = piece_on(slab, core)
     rim = ndimage.binary_dilation(cut) & inside & ~cut
     front, back = rim & (height > 2) & core, rim & (height <= 0.5)
     pouch, contact = piece_on(inside & ~cut, front), np.zeros_like(inside)

@@ -80,6 +80,11 @@ class CrossSection:
         wide = np.linalg.eigh((ends.mean(axis=1).T * lengths) @ ends.mean(axis=1))[1][:, -1]
         return np.array([wide, np.cross(self.normal, wide)])
 
+    def beyond_mm(self, points: FloatArray) -> FloatArray:
+        """Return how far (n, 3) points lie outside the outline's convex hull, as seen along the normal."""
+        along, limits = (points - self.centre) @ self._plane @ _DIRECTIONS, self._along[:, 0]
+        return np.maximum(along - limits.max(axis=0), limits.min(axis=0) - along).max(axis=1)
+
     def diameters(self) -> dict[str, float]:
         values = (self.largest_mm, self.smallest_mm, self.area_derived_mm, self.perimeter_mm / np.pi)
         return dict(zip(DIAMETERS, values, strict=True))

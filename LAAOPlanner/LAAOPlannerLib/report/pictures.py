@@ -89,7 +89,7 @@ def gap_figure(sizing: Sizing, candidates: dict[str, Candidate]) -> Figure:
         face.add_collection(LineCollection(outline, colors="#333333", linewidths=1.5, label="Wall"))
         reach = np.abs(outline).max() + 2
         face.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal", xlabel="mm")
-        face.set_title(literal(f"{sizing.device(key).name} {candidate.size.name}"), fontsize=10)
+        face.set_title(literal(f"{sizing.device(key).name} {candidate.size.name}"), fontsize=10, y=1)
         rings = np.unique(deployment.depths_mm, return_index=True)[1]
         rings = rings[np.isfinite(deployment.gaps_mm[rings]).any(axis=1)]
         style = {"cmap": GAP_SCALE.colour_map, "vmin": GAP_SCALE.low, "vmax": GAP_SCALE.high, "shading": "nearest"}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Wedge
+from matplotlib.patches import Rectangle, Wedge
 from matplotlib.patheffects import withStroke
 
 from CardiacEPCore.arrays import FloatArray
@@ -46,7 +46,7 @@ def _draw_plane(axes: Any, result: AppendageResult, plane: Reformat, width_mm: f
     axes.imshow(image, "gray", vmin=low, vmax=high, origin="lower", extent=(-half, half) * 2, interpolation="bilinear")
     axes.add_collection(LineCollection(plane.cut(result.wall), colors=_WALL, linewidths=0.6))
     axes.set(xlim=(-half, half), ylim=(-half, half))
-    axes.set_title(title, fontsize=9, pad=3)
+    axes.set_title(title, fontsize=9, y=1, pad=3)
 
 
 def _draw_device(axes: Any, plane: Reformat, device: Surface | None) -> None:
@@ -114,8 +114,8 @@ def tee_figure(result: AppendageResult) -> Figure:
         sector = Wedge(probe, probe[1] + 45, 270 - _SECTOR_DEG, 270 + _SECTOR_DEG, transform=axes.transData)
         for artist in (*axes.images, *axes.collections):
             artist.set_clip_path(sector)
-        axes.set_axis_on()
-        axes.set(xticks=[], yticks=[], facecolor="#16181c", xlim=(-55, 55), ylim=(-48, 62))
+        axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color="#16181c", zorder=-1))
+        axes.set(xlim=(-55, 55), ylim=(-48, 62))
         _draw_measure(axes, plane.project(plane.chord(section)))
     return figure
 
@@ -132,5 +132,5 @@ def fluoroscopy_figure(result: AppendageResult, catheter: Surface | None) -> Fig
     )
     axes.plot([-half + 5, -half + 25], [-half + 5] * 2, color="black", lw=2)
     axes.text(-half + 15, -half + 7, "20 mm", ha="center", fontsize=9)
-    axes.set_title(view_name(*view), fontsize=10, pad=3)
+    axes.set_title(view_name(*view), fontsize=10, y=1, pad=3)
     return figure

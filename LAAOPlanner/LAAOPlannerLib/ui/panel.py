@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 
 from CardiacEPCore.ui.finding import FindingView
 from CardiacEPCore.ui.guided_segmentation import GuidedSegmentation, start_placing
-from CardiacEPCore.ui.jobs import progress_dialog
+from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog
 from CardiacEPCore.ui.panel import Panel
 from CardiacEPCore.ui.segments import SegmentPicker
 from LAAOPlannerLib.settings import (
@@ -166,7 +166,8 @@ class LAAOPlannerWidget(Panel):
         """Redraw the fluoroscopy if it is in view, and then the panel and the views."""
         appendage = self.appendage()
         if self.state.text("slicesBox") == "fluoroscopy" and appendage is not None and appendage.c_arm_view():
-            self.logic.simulateFluoroscopy(self.plan() or appendage)
+            with busy_dialog(_("Fluoroscopy")):
+                self.logic.simulateFluoroscopy(self.plan() or appendage)
         self.refresh()
         self.showWorkspace()
 
@@ -202,7 +203,8 @@ class LAAOPlannerWidget(Panel):
 
     def _saveAppendage(self) -> None:
         if name := qt.QFileDialog.getSaveFileName(self.parent, _("Save the appendage"), "appendage.stl", "STL (*.stl)"):
-            self.logic.exportAppendage(self.appendage(), Path(name))
+            with busy_dialog(_("Export")):
+                self.logic.exportAppendage(self.appendage(), Path(name))
 
     def _saveReport(self) -> None:
         from LAAOPlannerLib.report.sections import TITLE, sections
