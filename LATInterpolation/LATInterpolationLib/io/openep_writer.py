@@ -87,7 +87,7 @@ def _electric(
         progress(0.9 * index / count, "Gathering electrograms")
         found.append(electrogram(index) if electrogram else None)
     sample_ms, reference, signals = _on_one_axis(found)
-    on_wall, faces = mesh.closest_points(positions)
+    on_wall, faces = in_worker(mesh.closest_points)(positions)
     # OpenEP takes an annotation outside its window for a bad one, so a point without a window gets one round all.
     times = np.r_[points.lat_ms[np.isfinite(points.lat_ms)], 0]
     window_ms = np.where(np.isfinite(points.window_ms), points.window_ms, [times.min() - 1, times.max() + 1])
