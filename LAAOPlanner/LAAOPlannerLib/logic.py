@@ -288,7 +288,7 @@ class LAAOPlannerLogic(BaseLogic):
                 "planes": placed,
                 "axes": appendage.axes,
                 "frame_holds": appendage.frame_holds,
-                "anatomy": verdict.summary(),
+                "anatomy": verdict.summary() | {"frame_contradicted": not appendage.frame_holds},
                 "notes": appendage.notes,
                 "charts": {key: asdict(chart) for key, chart in charts.items()},
             }

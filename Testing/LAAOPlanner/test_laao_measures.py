@@ -14,13 +14,14 @@ from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
 from LAAOPlannerLib import find_appendage, size_devices
 from LAAOPlannerLib.appendage.centreline import find_centreline, landing_plane, measured_section, usable_depths
-from LAAOPlannerLib.appendage.chamber import Chamber, closed_wall
+from LAAOPlannerLib.appendage.chamber import Chamber, closed_wall, signed_distances
 from LAAOPlannerLib.appendage.fossa import Fossa, in_words
 from LAAOPlannerLib.appendage.landmarks import Landmarks, check_names, named_points
 from LAAOPlannerLib.appendage.ostium import through_points
 from LAAOPlannerLib.appendage.pouch import find_pouch, printable_shell, sealed
-from LAAOPlannerLib.appendage.proposals import propose_fossa
+from LAAOPlannerLib.appendage.proposals import along_axis, propose_fossa
 from LAAOPlannerLib.appendage.section import cross_section
+from support.atrial_shapes import make_atrium
 from support.laao_shapes import BODY, MARKS, UP, X, Y, Z, atrium_with, capsule, tube
 
 
@@ -52,6 +53,13 @@ def test_the_centreline_follows_a_bend_and_nothing_is_measured_beyond_its_tip():
     beyond_bend = measured_section(wall(bent=True), *landing_plane(wall(bent=True), centreline, MARKS, 30))
     assert beyond_bend.largest_mm == pytest.approx(14, abs=0.3)
     assert measured_section(wall(bent=True), *landing_plane(wall(bent=True), centreline, MARKS, 70)) is None
+
+
+def test_the_appendage_landmark_stays_in_the_blood_of_a_thin_appendage_that_bends_early():
+    hook = atrium_with(np.minimum(capsule((0, 0, 0), (0, 0, 33), 4), capsule((0, 0, 33), (20, 0, 45), 4)))
+    assert signed_distances(hook, np.array([40 * UP, along_axis(hook, 30 * UP, UP)])) == pytest.approx(
+        [-2, 1.5], abs=0.5
+    )
 
 
 def test_distances_in_a_ball_and_swapped_landmarks():
@@ -155,8 +163,23 @@ def test_a_turned_mirror_image_has_the_same_measures_and_fossa():
     before, after = (size_devices(appendage).summary() for appendage in (first, moved))
     for key in (key for key in before if key.endswith(("diameter_mm", "depth_mm"))):
         assert after[key] == pytest.approx(before[key], abs=0.05), key
+    assert np.abs(moved.chamber.distances.array - first.chamber.distances.array).max() < 0.01
     assert moved.centreline.depths_mm[-1] == pytest.approx(first.centreline.depths_mm[-1], abs=0.1)
     assert moved.landmarks.fossa == pytest.approx(apply_matrix(matrix, first.landmarks.fossa), abs=1)
+
+
+def test_an_atrium_without_veins_is_planned_in_an_unstated_ras_frame_but_a_lone_vein_is_not():
+    atrium = make_atrium(3)
+    atrium.turn, tubes = np.eye(3), atrium.tubes
+    atrium.tubes = [tube for tube in tubes if tube[0] == "appendage"]
+    swap = np.diag([-1.0, -1, 1, 1])
+    first, swapped = (find_appendage(Heart(atrium.mask(1.5)).transformed(pose)) for pose in (np.eye(4), swap))
+    assert first.frame_holds and not swapped.frame_holds
+    for name, point in vars(first.landmarks).items():
+        assert getattr(swapped.landmarks, name) == pytest.approx(apply_matrix(swap, point), abs=0.1), name
+    atrium.tubes = [tube for tube in tubes if tube[0] == "RSPV"]
+    with pytest.raises(InputError, match="--landmarks"):
+        find_appendage(atrium.mask(1.5))
 
 
 def without_appendage():

@@ -14,9 +14,10 @@ from CardiacEPCore.scene.loading import load_markups, load_shape
 from CardiacEPCore.scene.masks import set_segments
 from CardiacEPCore.scene.reading import volume_from_node
 from CardiacEPCore.scene.writing import set_model, set_points
-from LAAOPlannerLib import LAAOPlannerLogic, Settings
+from LAAOPlannerLib import LAAOPlannerLogic, Settings, find_appendage, plan_catheter
 from LAAOPlannerLib.report.sections import sections
 from support import laao_truth as truth
+from support.laao_shapes import tube
 
 SHEATH = Settings(catheter="sheath", sheath="steerable", iterations=0)
 WALL = sample.surface().vertices, sample.surface().faces
@@ -64,6 +65,15 @@ def test_a_target_beyond_the_wall_is_not_reachable_and_the_plan_stays_inside(log
     assert not plan.reachable and "outside the appendage" in plan.summary()["reason"]
     assert "not reachable" in plan.puncture.GetNthControlPointLabel(0)
     assert truth.clearance(*WALL, [plan.arrays()["catheter"]]) >= 14 / 6 - 0.05
+
+
+def test_a_target_beside_the_wall_is_reached_if_the_tips_tolerance_allows():
+    marks = {"fossa": 28 * np.array([0.0, -0.6, -0.8]), "ostium": [0, 6.8, 30], "appendage": [0, 6.8, 40]}
+    wall = tube(12, 8)
+    path = plan_catheter(find_appendage(wall, marks), SHEATH.replace(shaft_tilt_deg=90)).path
+    # The target is 1.2 mm from the wall, and the sheath's radius is 2.33 mm.
+    assert path.reachable and path.tip_error_mm > 1.1
+    assert truth.clearance(wall.vertices, wall.faces, path.curves()[-1:]) >= 14 / 6
 
 
 def test_the_papers_method_enters_along_the_normal_and_returns_its_last_sample(logic):

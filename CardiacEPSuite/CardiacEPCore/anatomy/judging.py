@@ -31,6 +31,7 @@ LONG_WALL = 7.0
 """Among veins with this many times their ostium in wall, as CT shows them, the one stout branch is the appendage."""
 LARGE_EXTRA_MM2, MAX_VALVE_MM2 = 700.0, 2000.0
 TWO_CHAMBERS = "It has more than one chamber."
+FEW_VEINS = "Too few veins were drawn to orient the atrium. Check the cuts, and add those that are missing."
 STUMP = "The appendage is no more than a stump here. Check its cut."
 BARE_FLATNESS, BARE_WIDTH, BARE_MISFIT = -0.08, 0.05, 0.15
 """A left atrium without veins is still this much thinner from back to front, and wider, than a ball."""
@@ -119,8 +120,7 @@ def left_verdict(survey: Survey, left: Naming, right: Naming, cuts: Sequence[Ope
     parts = [opening.cut.part for opening in unlabelled]
     but_appendage = [part for part in parts if part != APPENDAGE or not _has_plain_appendage(left)]
     if _found_veins(left) < 2:
-        reason = "Too few veins were drawn to orient the atrium. Check the cuts, and add those that are missing."
-        return verdict.doubting(but_appendage, reason)
+        return verdict.doubting(but_appendage, FEW_VEINS)
     # A right atrium's three branches can pass for a trunk and two veins, so then the lead must be twice as clear.
     passable = not _has_plain_appendage(left) and any(trunk in left.openings for trunk in LEFT.trunks)
     if right.evidence > max(left.evidence - SURE_MARGIN * (1 + passable), MIN_EVIDENCE):

@@ -23,7 +23,9 @@ _USUAL_OSTIUM, _OSTIUM_SPREAD_DEG = np.array([-0.62, 0.32, 0.72]), 45.0
 _FOSSA_SPREAD_MM = 8.0
 _SEPTUM_SPREAD_MM = 2.0
 _LARGEST_GAP_MM = 15.0
-_ROOM_MM, _TIE_MM = 3.0, 0.003
+_TILTS_DEG, _TIE_MM = np.arange(2.0, 30, 2), 0.003
+# A slight tilt is worth ample room. A greater one is taken only for what a catheter needs.
+_SLIGHT_TILT_DEG, _ROOM_MM, _LEAST_ROOM_MM = 17.0, 3.0, 1.5
 _FAT_HU, _PROBED_MM = -20.0, np.arange(0.5, 12)
 
 
@@ -33,8 +35,8 @@ def propose_ostium(wall: Surface, anatomy: Anatomy, source: str, *, labelled: bo
     if verdict.chamber != "left":
         what = "looks like a right atrium" if verdict.chamber else "is not a left atrium alone"
         raise InputError(
-            f"{source} {what}. Give the left atrium with its appendage; if this is one, give its "
-            "landmarks (--landmarks)."
+            f"{source} {what}. Give the left atrium with its appendage. If this is one, give its "
+            "landmarks (--landmarks), or, if it is drawn without veins, its true frame (--frame)."
         )
     if cut is None:
         raise InputError(f"No appendage was found on {source}. {ASK_FOR_LANDMARKS}")
@@ -50,10 +52,11 @@ def propose_ostium(wall: Surface, anatomy: Anatomy, source: str, *, labelled: bo
 
 def along_axis(wall: Surface, ostium: FloatArray, normal: FloatArray) -> FloatArray:
     """Return the point straight beyond the ostium or, where the appendage bends early, the nearest with some room."""
-    directions = cone(normal, ostium - centre_of_volume(wall), np.linspace(2, 16, 8), 36)
+    directions = cone(normal, ostium - centre_of_volume(wall), _TILTS_DEG, 36)
     points = np.add(ostium, AXIS_MM * directions)
     feet, faces = wall.closest_points(points)
-    room = np.minimum(np.sum((feet - points) * normals_at(wall, feet, faces), axis=1), _ROOM_MM)
+    wanted = np.where(angle_deg(directions.T, normal[:, None]) < _SLIGHT_TILT_DEG, _ROOM_MM, _LEAST_ROOM_MM)
+    room = np.minimum(np.sum((feet - points) * normals_at(wall, feet, faces), axis=1), wanted)
     merit = room - 0.1 * np.linalg.norm(points - points[0], axis=1)
     # A whole arc of points can have room enough, and rounding must not choose among them.
     return ostium + AXIS_MM * unit(np.exp((merit - merit.max()) / _TIE_MM) @ directions)

@@ -7,9 +7,11 @@ import numpy as np
 
 from CardiacEPCore.anatomy import APPENDAGE, Anatomy, find_anatomy
 from CardiacEPCore.anatomy.heart import Heart, Shape
+from CardiacEPCore.anatomy.judging import FEW_VEINS
 from CardiacEPCore.anatomy.verdict import RAS_AXES, Verdict
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.errors import InputError
+from CardiacEPCore.geometry.frames import convert
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
 from CardiacEPCore.progress import Progress, in_worker, silent, span
@@ -84,9 +86,7 @@ def find_appendage(
         given |= {"ostium": section.centre, "appendage": along_axis(wall, section.centre, normal)}
     check_on_anatomy(given, wall)
     notes = [*heart.notes, *([] if ct is None else _ct_notes(wall, ct))]
-    anatomy = find_anatomy(
-        heart.atrium, progress=span(progress, 0.1, 0.7), stated_axes=stated_axes, labels=heart.labels
-    )
+    anatomy = _anatomy(heart, stated_axes, span(progress, 0.1, 0.7))
 
     progress(0.7, "Measuring the appendage")
     marks = _completed(given, wall, anatomy, heart, ct, source)
@@ -106,7 +106,7 @@ def find_appendage(
     verdict = anatomy.verdict
     if verdict.chamber != "left":
         notes.insert(0, f"{source} does not look like a left atrium. Every figure rests on the landmarks given.")
-    contradicted = verdict.chamber == "left" and verdict.frame_contradicted
+    contradicted = verdict.chamber == "left" and not np.array_equal(verdict.axes, stated_axes)
     return Appendage(
         chamber,
         pouch,
@@ -120,6 +120,20 @@ def find_appendage(
         find_neighbours(wall, anatomy, heart.labels, marks.ostium),
         tuple(notes),
     )
+
+
+def _anatomy(heart: Heart, stated_axes: FloatArray, progress: Progress) -> Anatomy:
+    """Only its frame orients an atrium without veins, so allow for the usual slip: RAS taken for LPS."""
+
+    def found(axes: FloatArray, progress: Progress) -> tuple[Anatomy, bool]:
+        anatomy = find_anatomy(heart.atrium, progress=progress, stated_axes=axes, labels=heart.labels)
+        return anatomy, anatomy.appendage is not None and anatomy.verdict.trusts(APPENDAGE)
+
+    stated, has_appendage = found(stated_axes, span(progress, 0, 0.8))
+    if has_appendage or stated.verdict.chamber != "left" or stated.verdict.sure:
+        return stated
+    swapped, has_appendage = found(convert(stated_axes, "LPS"), span(progress, 0.8, 1))
+    return swapped if has_appendage and FEW_VEINS in swapped.verdict.reasons else stated
 
 
 def _completed(
