@@ -8,7 +8,7 @@ from skimage.segmentation import watershed
 from CardiacEPCore.arrays import BoolArray, FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.volume import Box, Volume, make_grid
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 
 SPACING_MM = 1.25
 REACH_MM = 65.0
@@ -34,6 +34,7 @@ MIN_VOLUME_MM3 = 5_000.0
 STAGE = "Guessing the cavity"
 
 
+@in_worker
 def guess_cavity(
     image: Volume,
     inside: FloatArray,

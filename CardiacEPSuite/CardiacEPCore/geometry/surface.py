@@ -135,7 +135,7 @@ class Surface:
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(self.vertices[self.used])
+        return KDTree(self.vertices[self.used], leafsize=32)
 
     def nearest_vertices(self, points: FloatArray) -> tuple[IntArray, FloatArray]:
         """Return the nearest used vertex of each point, and the distance to it."""

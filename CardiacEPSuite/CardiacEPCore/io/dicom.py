@@ -18,7 +18,7 @@ from CardiacEPCore.geometry.frames import LPS_TO_RAS
 from CardiacEPCore.geometry.volume import Volume
 from CardiacEPCore.io.limits import MAX_VOXELS, check_limit
 from CardiacEPCore.io.volumes import GIVE_VOXEL_SIZE, with_voxel_size
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 
 MAX_FILES = 200_000
 SAME_PLACE_MM = 0.01
@@ -137,6 +137,7 @@ def _by_phase(frames: list[Frame]) -> dict[str, list[Frame]]:
     return {"": frames}
 
 
+@in_worker
 def list_series(folder: Path, progress: Progress = silent) -> list[Series]:
     """Return the image series under a folder, or in one enhanced file, by series number."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file()) if folder.is_dir() else [folder]
@@ -209,6 +210,7 @@ def _stored_values(path: Path) -> AnyArray:
     return (sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO")) - intercept) / slope
 
 
+@in_worker
 def read_series(series: Series, progress: Progress = silent, voxel_size_mm: Sequence[float] | None = None) -> Volume:
     """Return the series in its own units, such as Hounsfield's, with every slice at its stated position.
 

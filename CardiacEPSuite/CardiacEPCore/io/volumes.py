@@ -17,6 +17,7 @@ from CardiacEPCore.geometry.frames import LPS_TO_RAS
 from CardiacEPCore.geometry.volume import Volume
 from CardiacEPCore.io.cells import UNITS
 from CardiacEPCore.io.limits import MAX_FILE_BYTES, MAX_VOXELS, check_file, check_limit
+from CardiacEPCore.progress import in_worker
 
 VOLUME_SUFFIXES = (".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd")
 GIVE_VOXEL_SIZE = "Save it again with its spacing, or give the voxel size (--voxel-size)."
@@ -143,6 +144,7 @@ def _read(path: Path, size_given: bool) -> Volume:
     return Volume(volume.array, np.diag([scale, scale, scale, 1]) @ volume.ijk_to_ras)
 
 
+@in_worker
 def read_volume(path: Path, voxel_size_mm: Sequence[float] | None = None) -> Volume:
     """Read a 3D image or label map with one value per voxel.
 
@@ -163,6 +165,7 @@ def read_volume(path: Path, voxel_size_mm: Sequence[float] | None = None) -> Vol
     return volume
 
 
+@in_worker
 def write_volume(path: Path, volume: Volume) -> None:
     try:
         sitk.WriteImage(to_itk(volume), str(path), useCompression=True, compressionLevel=1)

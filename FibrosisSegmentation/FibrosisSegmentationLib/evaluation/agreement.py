@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from CardiacEPCore.arrays import BoolArray, FloatArray
 from CardiacEPCore.geometry.volume import Volume
+from CardiacEPCore.progress import in_worker
 from FibrosisSegmentationLib.wall.voxels import shared_voxels
 
 Figures = dict[str, float | None]
@@ -71,6 +72,7 @@ def intraclass_correlation(ratings: FloatArray) -> float | None:
     return float((between_cases - error) / total)
 
 
+@in_worker
 def compare_structures(first: Mapping[str, Volume], second: Mapping[str, Volume]) -> dict[str, Figures]:
     """Compare the masks that have the same name, whatever its case. The second reading is the reference."""
     others = {name.casefold(): mask for name, mask in second.items()}

@@ -1,7 +1,7 @@
 """Rigid alignment of a cavity, drawn on another scan of the same visit, to the LGE."""
 
 import numpy as np
-from scipy import optimize, signal
+from scipy import optimize
 from scipy.spatial.transform import Rotation
 
 from CardiacEPCore.arrays import FloatArray, IntArray
@@ -36,6 +36,8 @@ def well_inside(image: Volume, points: FloatArray) -> IntArray:
 
 def align_cavity(image: Volume, cavity: Volume, name: str = "mask", progress: Progress = silent) -> FloatArray:
     """Return the 4 x 4 matrix that moves the cavity onto the LGE's blood pool. The angiogram itself is not needed."""
+    from scipy import signal  # Slow to import, and most cavities need no aligning.
+
     if not cavity.array.any():
         raise InputError(f"The cavity {name} is empty. Segment the left atrium's blood pool first.")
     surface = mask_to_surface(cavity, 1.2)

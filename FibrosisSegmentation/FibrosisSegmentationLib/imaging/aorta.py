@@ -70,14 +70,13 @@ def find_aorta(image: Volume, cavity: Volume, zero_level: float = 0.0, progress:
     slices = ndimage.gaussian_filter1d(np.where(known, slices, 0), 0.6, axis=0)
     slices[~known] = np.nan
     atrium = cavity.resampled(grid, 0).array
-    scores = _ring_scores(slices, atrium, progress)
     level, middle, centre = np.argwhere(atrium).mean(axis=0).round().astype(int)
-    behind, in_front = scores.copy(), scores
-    behind[:, middle:] = 0
-    in_front[:, :middle] = 0
+    sought = np.ones(atrium.shape[1:], bool)
+    sought[middle:] = np.abs(np.arange(atrium.shape[2]) - centre) * PIXEL_MM <= MAX_ASCENDING_ASIDE_MM
+    behind, in_front = np.split(_ring_scores(slices, atrium, sought, progress), [middle], axis=1)
     in_front[..., RADII[2:-2] * PIXEL_MM < MIN_ASCENDING_RADIUS_MM] = 0
-    in_front[:, :, np.abs(np.arange(atrium.shape[2]) - centre) * PIXEL_MM > MAX_ASCENDING_ASIDE_MM] = 0
-    chains = [_best_chain(behind, 0), _best_chain(in_front, level + round(ASCENDING_RISE_MM / SLICE_MM))]
+    ascending = _best_chain(in_front, level + round(ASCENDING_RISE_MM / SLICE_MM))
+    chains = [_best_chain(behind, 0), ascending + np.array([0, middle, 0, 0])]
     fits = [_fitted(grid.like(slices), chain) for chain in chains if len(chain) >= MIN_SLICES]
     return [Tube(centres[:, 2], centres[:, :2], radii, _enhancement(ratio, centres, radii)) for centres, radii in fits]
 
@@ -92,8 +91,11 @@ def _axial_grid(cavity: Volume) -> Volume:
     return Volume(np.zeros((last - first + 1).astype(int)[::-1], bool), matrix)
 
 
-def _ring_scores(slices: FloatArray, atrium: BoolArray, progress: Progress) -> FloatArray:
-    """Return (slices, rows, columns, radii): the share of each ring that is a wall round blood, outside the atrium."""
+def _ring_scores(slices: FloatArray, atrium: BoolArray, sought: BoolArray, progress: Progress) -> FloatArray:
+    """Return (slices, rows, columns, radii): the share of each ring that is a wall round blood, outside the atrium.
+
+    Only rings whose centre is `sought` in its slice are scored.
+    """
     margin = RADII[-1]
     width = slices.shape[2] + 2 * margin
     rows, columns = (np.rint(RADII[:, None] * part(ANGLES)).astype(int) for part in (np.sin, np.cos))
@@ -104,11 +106,11 @@ def _ring_scores(slices: FloatArray, atrium: BoolArray, progress: Progress) -> F
         progress(index / len(slices), "Finding the aorta")
         level = ndimage.uniform_filter(np.nan_to_num(image), 5)
         clear = ndimage.distance_transform_edt(~atrium[index], PIXEL_MM) if atrium[index].any() else footprint + 99
-        row, column = np.nonzero((level > LUMEN[0]) & (level < LUMEN[1]) & (clear > 6) & (footprint < 25))
+        row, column = np.nonzero((level > LUMEN[0]) & (level < LUMEN[1]) & (clear > 6) & (footprint < 25) & sought)
         padded = np.pad(image, margin, constant_values=np.nan).ravel()
         rings = padded[(rows * width + columns)[..., None] + (row + margin) * width + column + margin]
         seen = np.isfinite(ridge := rings[2:-2] - (rings[:-4] + rings[4:]) / 2)
-        walled = np.where(seen, np.clip(ridge / CLEAR_RIDGE, -1, 1), 0).sum(axis=1)
+        walled = np.clip(ridge, -CLEAR_RIDGE, CLEAR_RIDGE).sum(axis=1, where=seen) / CLEAR_RIDGE
         # A scan cropped to the atrium shows only part of a ring.
         walled /= np.maximum(seen.sum(axis=1), 0.65 * len(ANGLES))
         dark = np.maximum.accumulate((rings[:-4] < 0.7 * level[row, column]).mean(axis=1), axis=0)
@@ -132,7 +134,7 @@ def _best_chain(scores: FloatArray, lowest_end: int) -> IntArray:
         low = np.maximum(place - 1, 0)
         before = totals[tuple(map(slice, low, place + np.array([0, 2, 2, 2])))]
         place = low + np.unravel_index(before.argmax(), before.shape)
-    return np.array(chain[::-1])
+    return np.array(chain[::-1], int).reshape(-1, 4)
 
 
 def _fitted(slices: Volume, chain: IntArray) -> tuple[FloatArray, FloatArray]:

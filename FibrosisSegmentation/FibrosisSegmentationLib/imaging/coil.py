@@ -13,10 +13,14 @@ def coil_gain(image: FloatArray, blood: BoolArray) -> FloatArray:
     The wall takes no part, so a scarred side is not mistaken for gain. Curved terms would follow inflow and
     ringing in the blood, and carry them out into the wall.
     """
-    indices, values = np.argwhere(blood), image[blood].astype(float)
-    centre, level = indices.mean(axis=0), values.mean()
-    offsets = indices - centre
-    slopes = np.linalg.lstsq(offsets.T @ offsets, offsets.T @ (values - level), rcond=None)[0]
-    axes: tuple[FloatArray, ...] = np.indices(image.shape, np.float32, sparse=True)
-    plane = level + sum(slope * (axis - middle) for slope, axis, middle in zip(slopes, axes, centre, strict=True))
-    return np.maximum(plane, MIN_GAIN * level).astype(np.float32)
+    indices = np.array(np.unravel_index(np.flatnonzero(blood), blood.shape), float)
+    values = image[blood].astype(float)
+    centre, level = indices.mean(axis=1), values.mean()
+    indices -= centre[:, None]
+    slopes = np.linalg.lstsq(indices @ indices.T, indices @ (values - level), rcond=None)[0]
+    k, j, i = (
+        (slope * (axis - middle)).astype(np.float32)
+        for slope, axis, middle in zip(slopes, np.indices(image.shape, sparse=True), centre, strict=True)
+    )
+    plane = (k + j + np.float32(level)) + i
+    return np.maximum(plane, np.float32(MIN_GAIN * level), out=plane)

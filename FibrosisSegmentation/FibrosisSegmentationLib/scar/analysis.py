@@ -10,7 +10,7 @@ from CardiacEPCore.anatomy import Anatomy, Cut, Heart, find_anatomy, given_anato
 from CardiacEPCore.arrays import BoolArray, FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.volume import Volume
-from CardiacEPCore.progress import Progress, silent, span
+from CardiacEPCore.progress import Progress, in_worker, silent, span
 from CardiacEPCore.summary import Summary
 from FibrosisSegmentationLib.imaging.alignment import align_cavity
 from FibrosisSegmentationLib.imaging.checks import check_grid, volume_ml
@@ -49,6 +49,7 @@ class Analysis:
         return burden_figures(self.state, threshold_doubt(self.scan.noise))
 
 
+@in_worker
 def measure_fibrosis(
     image: Volume,
     cavity: Volume | Heart,

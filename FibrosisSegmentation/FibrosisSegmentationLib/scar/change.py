@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.surface import Surface
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.summary import Summary
 from FibrosisSegmentationLib.scar.burden import WallMap
 
@@ -45,6 +46,7 @@ def _matched(points: FloatArray, target: Surface) -> FloatArray:
     return points
 
 
+@in_worker
 def carry_baseline(earlier: Surface, arrays: Mapping[str, AnyArray], later: Surface, name: str = "surface") -> Baseline:
     """Match the cavities of two scans of one patient, each in its own RAS millimetres.
 

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from CardiacEPCore.anatomy import Cut
 from CardiacEPCore.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from CardiacEPCore.geometry.volume import Volume
+from CardiacEPCore.progress import in_worker
 from FibrosisSegmentationLib.evaluation.structures import CLIPPED_ENHANCEMENT, EXCLUDED, FIBROSIS, WALL
 from FibrosisSegmentationLib.scar.burden import BODY, CURVE_THRESHOLDS, ERASED, WallMap, percent_above
 from FibrosisSegmentationLib.scar.detection import Measurement
@@ -89,6 +90,7 @@ def _renumbering(old: Sequence[Cut], new: Sequence[Cut]) -> IntArray:
     return np.array([*(names.index(name) if name in names else _GONE for name in (WALL, *segment_names(old))), ERASED])
 
 
+@in_worker
 def uncorrected(
     measured: Measurement, cuts: tuple[Cut, ...], threshold: float | None, dense_threshold: float, *, wall_given: bool
 ) -> State:
@@ -112,6 +114,7 @@ def _with_wall(state: State, voxels: IntArray) -> State:
     return uncorrected(measured, found.cuts, state.threshold, found.dense_threshold, wall_given=state.wall_given)
 
 
+@in_worker
 def read_corrections(automatic: State, segments: Mapping[str, IntArray], remembered: IntArray) -> State:
     """Return the state that edited segments show. They, and `remembered`, are flat indices on the wall's grid."""
     state = _with_wall(automatic, segments[WALL])
@@ -130,6 +133,7 @@ def read_corrections(automatic: State, segments: Mapping[str, IntArray], remembe
     return replace(state, map=found, remembered=np.isin(voxels, remembered))
 
 
+@in_worker
 def carry_corrections(old: State, new: State, old_grid: Volume) -> State:
     """Repeat the corrections of an earlier run on an uncorrected state of the same scan.
 
@@ -160,6 +164,7 @@ def uncarried_percent(old: State, new: State, old_grid: Volume) -> float:
     return 100 * float(np.mean(KDTree(new.map.wall.points).query(points)[0] > CARRY_MM)) if len(points) else 0.0
 
 
+@in_worker
 def segments_of(found: WallMap) -> dict[str, Volume]:
     """Enhancement that does not count has a segment of its own, so that corrections outlast moving a cut."""
     chosen = {WALL: found.parts == BODY, FIBROSIS: found.fibrosis}

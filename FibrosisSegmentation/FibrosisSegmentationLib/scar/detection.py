@@ -178,7 +178,7 @@ def _wall_peak(job: _Job) -> Detection:
     wall = job.shell
     if not job.wall_given:
         limits = profiles.limits_mm(peaks[0], wall.thickness_mm)
-        wall = wall_between(scan.surface, limits, scan.ratio.like(scan.distance), wall.thickness_mm)
+        wall = wall_between(scan.surface, limits, scan.ratio, wall.thickness_mm)
     ratio = peaks[0][wall.nearest_vertex]
     job.progress(0.7, _STAGE)
     if (excluded := job.excluded(wall)).any():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from CardiacEPCore.arrays import FloatArray
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.summary import Summary
 from FibrosisSegmentationLib.scar.burden import CURVE_THRESHOLDS, UTAH_NOTE, percent_above, utah_stage
 from FibrosisSegmentationLib.scar.corrections import State
@@ -68,6 +69,7 @@ def burden_by_threshold(state: State, doubt: float | None) -> dict[str, FloatArr
     return columns
 
 
+@in_worker
 def burden_figures(state: State, doubt: float | None) -> Summary:
     """Return the figures of the wall as it is clipped. Without the threshold's doubt there is no range."""
     found = state.map

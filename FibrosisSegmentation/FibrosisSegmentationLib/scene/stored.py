@@ -8,6 +8,7 @@ from cachetools import LRUCache
 from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.geometry.volume import Volume
+from CardiacEPCore.progress import in_worker
 from CardiacEPCore.scene.host import Node
 from CardiacEPCore.scene.reading import arrays_from_text
 from CardiacEPCore.scene.writing import set_arrays
@@ -25,6 +26,7 @@ class Stored:
     baseline: FloatArray | None = None
     """Per vertex, the fibrosis of an earlier scan."""
 
+    @in_worker
     def vertex_arrays(self, found: WallMap) -> dict[str, AnyArray]:
         change = {} if self.baseline is None else {"Change": change_classes(found, self.baseline)}
         return found.vertex_arrays | change

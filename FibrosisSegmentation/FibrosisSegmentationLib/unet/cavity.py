@@ -8,7 +8,7 @@ from scipy import ndimage
 from CardiacEPCore.arrays import BoolArray, FloatArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.volume import Volume
-from CardiacEPCore.progress import Progress, silent
+from CardiacEPCore.progress import Progress, in_worker, silent
 from CardiacEPCore.runtime.torch_support import choose_device, require_torch, to_array, to_tensor
 from FibrosisSegmentationLib.imaging.filters import blur, covered_box
 from FibrosisSegmentationLib.unet.tasks import CAVITY, IGNORED, TASKS, Example
@@ -70,6 +70,7 @@ def field_box(shift: tuple[int, ...] = (0, 0, 0)) -> tuple[slice, ...]:
     return tuple(map(slice, starts, starts + FIELD))
 
 
+@in_worker
 def predict_cavity(image: Volume, seed_point: FloatArray, network: Path, progress: Progress = silent) -> Volume:
     """Return the left atrium's cavity as a mask on the image's grid.
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from CardiacEPCore.anatomy import Cut, label_surface
@@ -15,6 +16,7 @@ from CardiacEPCore.geometry.volume import Volume, surface_to_mask
 
 DEPTH_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 MIN_SHARE_IN_BLOOD = 0.7
+BETWEEN_NORMALS_MM = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,19 +90,22 @@ class Wall:
         return self.mask.like(painted)
 
 
-def wall_between(surface: Surface, limits_mm: FloatArray, distance: Volume, thickness_mm: float) -> Wall:
-    """Return the wall that lies between two depths along each normal. `distance` is from the cavity's edge."""
-    slack = distance.spacing.max()
-    near = (distance.array > limits_mm.min() - slack) & (distance.array < limits_mm.max() + slack)
-    points = distance.positions(np.argwhere(near))
+def wall_between(surface: Surface, limits_mm: FloatArray, grid: Volume, thickness_mm: float) -> Wall:
+    """Return the voxels of a grid that lie between two depths along each normal."""
+    # Finding a voxel's vertex is slow, so only those near the wall's stretch of some normal are asked.
+    probes = surface.vertices + np.linspace(*limits_mm, 4)[..., None] * surface.vertex_normals
+    near = np.zeros(grid.array.shape, bool)
+    near.flat[np.ravel_multi_index(tuple(grid.indices(probes).round().astype(int).T), near.shape, "clip")] = True
+    near = ndimage.maximum_filter(near, 2 * np.ceil(BETWEEN_NORMALS_MM / grid.spacing).astype(int) + 1)
+    points, slack = grid.positions(np.argwhere(near)), grid.spacing.max()
     vertex, length = surface.nearest_vertices(points)
     normals = surface.vertex_normals[vertex]
     depth = np.sum((points - surface.vertices[vertex]) * normals, axis=1)
     inner, outer = limits_mm[:, vertex]
     # At least a voxel thick, or thick slices would leave the roof without a wall.
-    half = np.maximum(outer - inner, np.abs(normals @ distance.index_to_ras[:3, :3]).max(axis=1)) / 2
+    half = np.maximum(outer - inner, np.abs(normals @ grid.index_to_ras[:3, :3]).max(axis=1)) / 2
     near[near] = (np.abs(depth - (inner + outer) / 2) <= half) & (length < np.abs(depth) + slack + 1)
-    return Wall(distance.like(near), surface, thickness_mm, limits_mm)
+    return Wall(grid.like(near), surface, thickness_mm, limits_mm)
 
 
 def part_names(cuts: Sequence[Cut], reserved: Sequence[str] = ()) -> list[str]:
