@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from CardiacEPCore.anatomy import Heart
+from CardiacEPCore.anatomy import Cut, Heart
 from CardiacEPCore.geometry.volume import Volume
 from FibrosisSegmentationLib import Settings, measure_fibrosis, sphericity_percent
 from FibrosisSegmentationLib.imaging.filters import moved
@@ -78,6 +78,14 @@ def beside_pool(direction, gap_mm=0.0, layer=1.4):
 )
 def test_a_layer_that_may_be_an_arterys_wall_is_left_out_and_scar_is_not(direction, options, burden):
     assert figures(beside_pool(direction, **options))["burden_percent"] == pytest.approx(burden, abs=0.5 + burden / 4)
+
+
+def test_wall_that_is_left_out_does_not_pass_for_healthy_beyond_a_cut():
+    vein = Cut("RSPV", np.array([34.0, 52 + 14, 30]), np.array([0.0, 1, 0]), 20)
+    found = measure_fibrosis(beside_pool((0, 1, 0)), GRID, cuts=[vein]).map
+    pole = found.wall.surface.nearest_vertices(vein.centre[None] + 6 * vein.normal)[0].item()
+    assert [found.vertex_arrays[name][pole] for name in ("Part", "Excluded")] == [1, 1]
+    assert found.excluded_percent < 5
 
 
 def test_a_label_of_the_aorta_is_left_out_by_a_published_rule_too():

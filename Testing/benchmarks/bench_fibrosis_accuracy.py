@@ -1,11 +1,13 @@
 """Fibrosis on phantoms.
 
-The phantoms are painted on five cavities, with seeds, that were left out of tuning and have been scored twice.
+The phantoms are painted on five cavities, each with a seed of its own.
 `lge_phantom_hard.py` has a wall of varying thickness, a scanner's blur, both aortas, inflow and an imperfect contour.
 Its truth is by area, on the unclipped surface; Dice is on the part that the method counts, and in brackets on all of
 it. `lge_phantom.py` has an even wall, which is given, and the blur that `restored` assumes; its Dice is by voxel.
 Planted scar goes into the real scans, which keep their noise and their own fibrosis, so only recall counts; scar that
 falls on wall left out as artery is missed. **Accuracy on real scar is unmeasured.**
+
+In view during tuning: the same generators, on other cavities and seeds. These five have been scored twice.
 """
 
 import numpy as np

@@ -1,10 +1,13 @@
 """The cavity from one click.
 
 The network of `fibrosis-train --task cavity`, with default settings, is trained once on 35 real scans and tested on 17
-of other patients, as far as look-alike cavities tell. Its design was fixed before that one run. The click is 10 mm from
+of other patients, as far as look-alike cavities tell. The click is 10 mm from
 the cavity's middle, in a random direction. The scans are cropped round the atrium, and a network might learn that, so
 every third is also set among other patients' tissue. The trained network is kept in the temporary folder: delete
 `cardiac-ep-benchmarks` there to train again.
+
+In view during tuning: none of the 17 scans; the design was fixed before the one run. The burdens are those of a
+default that did not yet leave out wall shared with an artery.
 """
 
 import tempfile

@@ -1,8 +1,10 @@
 """Fibrosis: a cavity that runs into the ventricle.
 
 On the 17 scans that were set aside, each manual cavity is extended through the mitral valve into the blood beyond it:
-in turn by a straight plug of 13 mm, and by 15 mm that spread out in the ventricle. The rule that moves the valve's cut
-was set on 35 other scans, with leaks of the same two kinds. These scans have been scored twice, first for another rule.
+in turn by a straight plug of 13 mm, and by 15 mm that spread out in the ventricle.
+
+In view during tuning: 35 other scans with generated leaks of the same two kinds, and the sample. These 17 have been
+scored twice, first for a rule that only cautioned.
 """
 
 import numpy as np

@@ -1,11 +1,12 @@
 """Fibrosis on real scans: would two readers get the same burden?
 
-The 17 scans were set aside, by patient as far as look-alike cavities tell, before the method was tuned on 35 others.
-They have been scored twice, before and after the rules for shared wall and leaks, which were set on the others too.
-Every run has default settings, and finds the cuts and the aorta anew. The contour is eroded and dilated by one voxel
-(0.625 mm) in each slice, and shifted by 2 mm in a random direction. The noise floor is what the same rule flags on a
-surface in pure blood.
+Every run on the 17 scans has default settings, and finds the cuts and the aorta anew.
+The contour is eroded and dilated by one voxel (0.625 mm) in each slice, and shifted by 2 mm in a random direction.
+The noise floor is what the same rule flags on a surface in pure blood.
 **No scan has labelled scar, so accuracy on real scar is unmeasured.**
+
+In view during tuning: 35 other scans, parted by patient as far as look-alike cavities tell. These 17 have been scored
+twice, and the second method was set knowing the first's figures on this page.
 """
 
 import numpy as np

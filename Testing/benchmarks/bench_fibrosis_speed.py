@@ -2,6 +2,8 @@
 
 A real scan is set into a field of 576 × 576 × 88 voxels. Every run includes the cuts, the aorta and the burden's range.
 The command's time also includes starting Python, the report, the files and the scene.
+
+In view during tuning: another real scan, set into the same field.
 """
 
 import tempfile

@@ -5,6 +5,8 @@ show learning and not the best that it can do. The cases are phantoms on six rea
 noise 0.08–0.2 and patches of 3–6 mm. Fibrosis is validated in three folds by case. Clipping learns the shape-based
 method's cuts, which are model-labelled, from four atria and is scored on the other two. Dice is within the wall, on the
 network's grid. The mitral valve, the smallest class, is learnt last, and needs a longer run than this.
+
+In view during tuning: these phantoms and cavities.
 """
 
 from importlib.util import find_spec

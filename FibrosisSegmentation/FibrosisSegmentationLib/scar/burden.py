@@ -83,14 +83,14 @@ class WallMap:
         """The surface's arrays. A vertex is fibrotic where at least half of the wall's thickness is."""
         wall, kept = self.wall, ~self.excluded
         share, ratio = wall.project(self.enhanced, self.body), wall.project(self.ratio, kept)
-        dense = wall.project(self.dense, self.body)
+        dense, seen = wall.project(self.dense, self.body), wall.project(self.enhanced, kept)
         return {
             "IntensityRatio": np.where(np.isnan(ratio), wall.project(self.ratio), ratio).astype(np.float32),
             "Fibrosis": (share >= 0.5).astype(np.uint8),
             "Dense": (dense >= 0.5).astype(np.uint8),
-            "Enhanced": (wall.project(self.enhanced, kept) >= 0.5).astype(np.uint8),
+            "Enhanced": (seen >= 0.5).astype(np.uint8),
             "Counted": np.isfinite(share).astype(np.uint8),
-            "Excluded": (np.isnan(share) & np.isfinite(wall.project(kept, self.parts == BODY))).astype(np.uint8),
+            "Excluded": (np.isnan(seen) & np.isfinite(wall.project(kept))).astype(np.uint8),
             "Part": wall.labels(label_surface, self.cuts).astype(np.int32),
             "Region": self.vertex_regions.astype(np.int32),
         }
@@ -118,8 +118,8 @@ class WallMap:
         """The share of the clipped wall that is left out as artery or inflow, or by the user."""
         if not self.by_area:
             return _percent(self.excluded[self.parts == BODY]) or 0.0
-        left_out = self.vertex_arrays["Excluded"] > 0
-        return self.area_percent(left_out, left_out | self.counted) or 0.0
+        clipped_wall = np.isfinite(self.wall.project(self.excluded, self.parts == BODY))
+        return self.area_percent(~self.counted, clipped_wall) or 0.0
 
     @property
     def dense_percent(self) -> float | None:
