@@ -18,9 +18,6 @@ def coil_gain(image: FloatArray, blood: BoolArray) -> FloatArray:
     centre, level = indices.mean(axis=1), values.mean()
     indices -= centre[:, None]
     slopes = np.linalg.lstsq(indices @ indices.T, indices @ (values - level), rcond=None)[0]
-    k, j, i = (
-        (slope * (axis - middle)).astype(np.float32)
-        for slope, axis, middle in zip(slopes, np.indices(image.shape, sparse=True), centre, strict=True)
-    )
+    k, j, i = np.ix_(*((slopes[n] * (np.arange(image.shape[n]) - centre[n])).astype(np.float32) for n in range(3)))
     plane = (k + j + np.float32(level)) + i
     return np.maximum(plane, np.float32(MIN_GAIN * level), out=plane)

@@ -93,7 +93,7 @@ class Wall:
 def wall_between(surface: Surface, limits_mm: FloatArray, grid: Volume, thickness_mm: float) -> Wall:
     """Return the voxels of a grid that lie between two depths along each normal."""
     # Finding a voxel's vertex is slow, so only those near the wall's stretch of some normal are asked.
-    probes = surface.vertices + np.linspace(*limits_mm, 4)[..., None] * surface.vertex_normals
+    probes = surface.vertices + np.linspace(limits_mm[0], limits_mm[1], 4)[..., None] * surface.vertex_normals
     near = np.zeros(grid.array.shape, bool)
     near.flat[np.ravel_multi_index(tuple(grid.indices(probes).round().astype(int).T), near.shape, "clip")] = True
     near = ndimage.maximum_filter(near, 2 * np.ceil(BETWEEN_NORMALS_MM / grid.spacing).astype(int) + 1)
