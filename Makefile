@@ -27,7 +27,7 @@ test-slicer-5.10:
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv-5.10/bin/pytest -q -n 2 --dist loadfile
 
 bench: .venv/installed-dev
-	PYTHONPATH=Testing$${PYTHONPATH:+:$$PYTHONPATH} $(BIN)/python Testing/benchmarks/run.py $(TOPICS)
+	$(BIN)/python Testing/benchmarks/run.py $(TOPICS)
 
 cmake:
 	$(PYTHON) tools/cmake_lists.py

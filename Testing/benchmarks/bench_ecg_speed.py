@@ -23,9 +23,9 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from harness import DATA, Figure
+from harness import DATA, MODULES, ROOT, Figure
 from scipy import ndimage
-from timed_study import MODULES, ROOT, export
+from timed_study import export
 
 from CardiacEPCore.ecg import analyse_ecg, quick
 from CardiacEPCore.ecg.synthetic import synthetic_ecg

@@ -16,8 +16,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, Figure
-from timed_study import MODULES, ROOT, export
+from harness import DATA, MODULES, ROOT, Figure
+from timed_study import export
 
 ATRIA = ["toronto_normal", "toronto_2018016", "mmwhs_template", "atrialmtk_utah", "vidaa_P1", "vidaa_P2", "vidaa_P3"]
 _SERVER = """

@@ -9,8 +9,8 @@ In view during tuning: this cohort.
 import tempfile
 from pathlib import Path
 
-from harness import Figure
-from timed_study import ROOT, export, timed_study
+from harness import ROOT, Figure
+from timed_study import export, timed_study
 
 
 def figures():

@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import Figure
-from timed_study import ROOT, timed_study
+from harness import ROOT, Figure
+from timed_study import timed_study
 
 
 def figures():

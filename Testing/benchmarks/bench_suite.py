@@ -11,12 +11,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
-from harness import Figure, timed
-
-ROOT = Path(__file__).parents[2]
-MODULES = [folder.name for folder in ROOT.iterdir() if (folder / f"{folder.name}.py").is_file()]
+from harness import MODULES, ROOT, Figure, timed
 
 
 def figures():

@@ -12,8 +12,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-SHARED = Path(__file__).parents[3] / "shared"
+ROOT = Path(__file__).parents[2]
+MODULES = sorted(folder.name for folder in ROOT.iterdir() if (folder / f"{folder.name}.py").is_file())
+SHARED = ROOT.parent / "shared"
 DATA = SHARED / "data"
+
+# The modules come first, or the tests' folders of the same names would be imported in their place.
+sys.path += [str(ROOT / name) for name in (*MODULES, "Testing")]
 
 
 @dataclass(frozen=True)

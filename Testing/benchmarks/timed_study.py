@@ -6,21 +6,12 @@ import os
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 from bench_predictor import COHORT
+from harness import MODULES, ROOT
 
 from CardiacEPCore.io.table import read_table, write_table
 
-ROOT = Path(__file__).parents[2]
-MODULES = (
-    "CardiacEPSuite",
-    "LATInterpolation",
-    "FibrosisSegmentation",
-    "LAAOPlanner",
-    "ECGInverse",
-    "AblationPredictor",
-)
 # A small study first pays for the imports, which are start-up.
 _TIMER = """
 import sys, time
