@@ -27,3 +27,9 @@ def test_the_recipes_of_a_page_run_in_order(page, scene, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[page].read_text("utf-8"))
     assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("Testing/benchmarks/bench_*.py")), ids=lambda path: path.stem)
+def test_a_benchmark_has_a_page_that_says_what_was_in_view(script):
+    page = ROOT / "docs" / "benchmarks" / f"{script.stem.removeprefix('bench_')}.md"
+    assert re.search(r"In view during\stuning:\s\w", page.read_text("utf-8"))

@@ -5,6 +5,8 @@ it shares no code with the planner (`Testing/laao_truth.py`). Each catheter is s
 up to the limit, 30 to 118 mm inserted and any entry direction; both solvers raise the currents in ten steps, since a
 rod has several equilibria. In the analytic case one axial coil bends the rod in a plane, into a circular arc whose
 angle solves EI θ / L = m B cos θ.
+
+In view during tuning: these states; nothing is fitted to them.
 """
 
 import numpy as np

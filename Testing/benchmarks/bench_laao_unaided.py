@@ -5,11 +5,13 @@ appendage is right if its ostium is within 12 mm of the model-labelled one, and 
 60 mm. For the meshes and the CT that is the planner's own ostium, which a model checked on pictures. A shape
 that is no left atrium alone must be refused. So must `shape_model_left`, whose appendage is cut off, and
 `toronto_2018003`, of situs inversus, which has two caval veins and no pulmonary ones.
-In view during tuning: all of these shapes; the MRI cavities of the last row were in view only for the
-finder of the anatomy.
+
+In view during tuning: all of these shapes. Of the MRI cavities, a quarter were watched as a check, and two thirds were
+in view for the finder of the anatomy.
 
 The first guess starts from ten seeded points at least 6 mm inside the atrium's body, others than those used in tuning.
 It keeps the appendage if the planner then finds one, with no landmarks, within 6 mm of the model-labelled ostium.
+On an MRI cavity it is right if the nearest of the model-labelled ostia is the appendage's.
 """
 
 import json
@@ -119,12 +121,8 @@ def on_the_ct():
 
 
 def on_mri():
-    truth, right, wrong, cases = (
-        json.loads((DATA / "lge/anatomy.json").read_text()),
-        0,
-        0,
-        sorted(DATA.glob("lge/la2018_*"))[::4],
-    )
+    truth, cases = json.loads((DATA / "lge/anatomy.json").read_text()), sorted(DATA.glob("lge/la2018_*"))
+    right = wrong = 0
     for case in cases:
         if found := attempt(read_heart(case / "cavity.nrrd")):
             parts = {
@@ -135,7 +133,7 @@ def on_mri():
             nearest = min(parts, key=lambda name: np.linalg.norm(parts[name] - found.landmarks.ostium))
             right, wrong = right + (nearest == "appendage"), wrong + (nearest != "appendage")
     measured = f"{right} right, {len(cases) - right - wrong} refused, {wrong} wrong"
-    yield Figure("Every fourth MRI cavity, many with a stump for an appendage", measured, "none wrong", not wrong)
+    yield Figure("MRI cavities, many with a stump for an appendage", measured, "none wrong", not wrong)
 
 
 def figures():

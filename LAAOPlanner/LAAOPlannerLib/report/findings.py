@@ -45,7 +45,10 @@ def _of_device(name: str) -> dict[str, Quantity]:
             f"{name} compression by the chart", "%", 0, "One less the diameter that it is sized by over its size."
         ),
         "deployed_compression_percent": Quantity(
-            f"{name} compression", "%", 0, "How much the modelled device's perimeter shrinks on the landing plane."
+            f"{name} compression, modelled",
+            "%",
+            0,
+            "How much the device's perimeter shrinks on the landing plane. The chart's limits do not apply to it.",
         ),
         "apposed_percent": Quantity(
             f"{name} apposition", "%", 0, f"The share of the wall's perimeter within {APPOSED_MM:g} mm of the device."
