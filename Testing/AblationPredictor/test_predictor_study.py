@@ -10,6 +10,9 @@ import zipfile
 import numpy as np
 import pytest
 from scipy.special import logit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from AblationPredictorLib.cohort.cases import Case, Cohort
 from AblationPredictorLib.cohort.likeness import find_repeats
@@ -65,6 +68,17 @@ def test_a_forests_subset_and_threshold_ignore_the_fold_that_it_predicts():
     second = cross_validate_forest(columns, Outcomes(OUTCOME ^ (folds == 0)), ROWS, folds, settings, silent)
     assert all("signal" in subset for subset in first.subsets)
     assert np.array_equal(first.probability[:30], second.probability[:30]) and first.threshold[0] == second.threshold[0]
+
+
+def test_choosing_a_subset_keeps_the_forest_near_scikit_learns_where_every_feature_helps():
+    random, rows = np.random.default_rng(1), np.arange(900)
+    outcome, folds = random.random(900) < 0.5, rows % 3
+    features = random.normal(size=(900, 16)) + outcome[:, None] * np.repeat([0.5, 0.2], [4, 12])
+    peer = RandomForestClassifier(min_samples_leaf=10, random_state=0)
+    theirs = cross_val_predict(peer, features, outcome, cv=PredefinedSplit(folds), method="predict_proba")[:, 1]
+    columns = {f"x{index}": column for index, column in enumerate(features.T)}
+    ours = cross_validate_forest(columns, Outcomes(outcome), rows, folds, QUICK.replace(forests="ranked"), silent)
+    assert roc_auc_score(outcome, ours.probability) > roc_auc_score(outcome, theirs) - 0.02
 
 
 def test_rows_are_linked_through_patients_and_through_repeated_ecgs():

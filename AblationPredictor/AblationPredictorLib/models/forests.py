@@ -1,7 +1,5 @@
 """The paper's comparators: random forests on tabular features, with the best subset chosen inside each fold."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import time
@@ -20,9 +18,8 @@ from CardiacEPCore.arrays import FloatArray, IntArray
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.progress import Progress
 
+# Every subset gets them all. Fewer favour small subsets, which weakens the comparator and so flatters the model.
 TREES = 100
-# Subsets are compared on this many trees, and only the best is grown in full.
-TRIAL_TREES = 25
 MOST_FEATURES_FOR_ALL_SUBSETS = 16
 # Beyond this many patients a tree sees a sample of them, so that the time grows no faster than the cohort.
 _MOST_ROWS_PER_TREE = 2000
@@ -36,35 +33,24 @@ class ForestPredictions:
     """The features that each fold chose."""
 
 
-class _Forest:
-    """Grows on the first rows of `inputs`, which have a target, and predicts the rest.
+def _forest(inputs: FloatArray, target: FloatArray, seed: int) -> list[FloatArray]:
+    """Grow on the first rows of `inputs`, which have a target. Return their out-of-bag predictions, and the others'.
 
     scikit-learn's own forests spend four fifths of their time checking and copying each tree's arguments. For a
     yes-or-no target a regression tree splits as a classification tree does, and it also takes a censored one's chance.
     """
-
-    def __init__(self, inputs: FloatArray, target: FloatArray, seed: int) -> None:
-        self._inputs, self._target = np.ascontiguousarray(inputs, np.float32), target
-        self._random = np.random.RandomState(seed)
-        self._leaf = int(np.clip(len(target) // 40, 1, 10))
-        self._sums, self._votes = np.zeros((2, len(inputs)))
-
-    def grow(self, trees: int) -> _Forest:
-        count = len(self._target)
-        tree = DecisionTreeRegressor(min_samples_leaf=self._leaf, max_features="sqrt", random_state=self._random)
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            for _ in range(trees):
-                bag = self._random.randint(count, size=min(count, _MOST_ROWS_PER_TREE))
-                drawn = np.bincount(bag, minlength=len(self._inputs)).astype(float)
-                tree.fit(self._inputs[:count], self._target, drawn[:count], check_input=False)
-                self._sums += (drawn == 0) * tree.tree_.predict(self._inputs)[:, 0]
-                self._votes += drawn == 0
-        return self
-
-    def predictions(self) -> list[FloatArray]:
-        """Return those for the training rows, from the trees that left each out, and those for the rest."""
-        means = np.where(self._votes > 0, self._sums / np.maximum(self._votes, 1), self._target.mean())
-        return np.split(means, [len(self._target)])
+    inputs, count, random = np.ascontiguousarray(inputs, np.float32), len(target), np.random.RandomState(seed)
+    leaf = int(np.clip(count // 40, 1, 10))
+    tree = DecisionTreeRegressor(min_samples_leaf=leaf, max_features="sqrt", random_state=random)
+    sums, votes = np.zeros((2, len(inputs)))
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        for _ in range(TREES):
+            bag = random.randint(count, size=min(count, _MOST_ROWS_PER_TREE))
+            drawn = np.bincount(bag, minlength=len(inputs)).astype(float)
+            tree.fit(inputs[:count], target, drawn[:count], check_input=False)
+            sums += (drawn == 0) * tree.tree_.predict(inputs)[:, 0]
+            votes += drawn == 0
+    return np.split(np.where(votes > 0, sums / np.maximum(votes, 1), target.mean()), [count])
 
 
 def check_subsets(features: int) -> None:
@@ -86,7 +72,7 @@ def count_forests(parameters: int, clinical: int, settings: Settings) -> int:
 
 def seconds_per_forest(rows: int) -> float:
     noise, start = np.random.default_rng(0).normal(size=(max(rows, 20), 5)), time.perf_counter()
-    _Forest(noise[:, 1:], np.asarray(noise[:, 0] > 0, float), 0).grow(TRIAL_TREES)
+    _forest(noise[:, 1:], np.asarray(noise[:, 0] > 0, float), 0)
     return time.perf_counter() - start
 
 
@@ -118,12 +104,12 @@ def cross_validate_forest(
         best = None
         for tried, subset in enumerate(subsets):
             progress((done + tried / len(subsets)) / len(labels), "Growing the random forests")
-            forest = _Forest(np.hstack([blocks[index] for index in subset]), target, settings.seed).grow(TRIAL_TREES)
-            score = auc(known, forest.predictions()[0])
+            predictions = _forest(np.hstack([blocks[index] for index in subset]), target, settings.seed)
+            score = auc(known, predictions[0])
             if best is None or score > best[0]:
-                best = score, forest, subset
+                best = score, predictions, subset
         assert best is not None
-        out_of_bag, probability[test] = best[1].grow(TREES - TRIAL_TREES).predictions()
+        out_of_bag, probability[test] = best[1]
         threshold[test] = youden_threshold(known, out_of_bag)
         chosen.append([variables[index].name for index in sorted(best[2])])
     if settings.threshold is not None:
