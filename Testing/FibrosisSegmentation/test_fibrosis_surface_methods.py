@@ -46,6 +46,17 @@ def test_the_burden_needs_neither_thickness_nor_blur_nor_an_exact_contour(thickn
     assert np.median(radii) == pytest.approx(20 + thickness / 2, abs=0.6)
 
 
+def test_a_thin_wall_is_as_bright_in_large_voxels_as_in_small():
+    def ratio(voxel_mm):
+        radius = np.linalg.norm(np.mgrid[(slice(-32, 32, voxel_mm),) * 3], axis=0)
+        cavity = Volume(radius < 20, np.diag([voxel_mm] * 3 + [1]))
+        levels = 0.7 - 0.3 * np.tanh((radius - 24) / 2) + 0.6 * np.exp(-0.5 * ((radius - 21) / 1.1) ** 2)
+        image = cavity.like(100 * levels + np.random.default_rng(0).normal(0, 2, radius.shape))
+        return np.median(measure_fibrosis(image, cavity, cuts=()).map.vertex_arrays["IntensityRatio"])
+
+    assert ratio(1.75) == pytest.approx(ratio(0.7), abs=0.03)
+
+
 def test_the_aorta_is_found_and_left_out():
     image = scan(thickness=1.5, scar=0.8, aorta=True)
     assert figures(image, exclusion="off")["burden_percent"] > 1.2

@@ -7,7 +7,7 @@ it. `lge_phantom.py` has an even wall, which is given, and the blur that `restor
 Planted scar goes into the real scans, which keep their noise and their own fibrosis, so only recall counts; scar that
 falls on wall left out as artery is missed. **Accuracy on real scar is unmeasured.**
 
-In view during tuning: the same generators, on other cavities and seeds. These five have been scored twice.
+In view during tuning: the same generators, on other cavities and seeds. These five have been scored several times.
 """
 
 import numpy as np

@@ -6,8 +6,7 @@ the cavity's middle, in a random direction. The scans are cropped round the atri
 every third is also set among other patients' tissue. The trained network is kept in the temporary folder: delete
 `cardiac-ep-benchmarks` there to train again.
 
-In view during tuning: none of the 17 scans; the design was fixed before the one run. The burdens are those of a
-default that did not yet leave out wall shared with an artery.
+In view during tuning: none of the 17 scans; the design was fixed before the first run.
 """
 
 import tempfile

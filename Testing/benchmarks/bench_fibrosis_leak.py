@@ -4,7 +4,7 @@ On the 17 scans that were set aside, each manual cavity is extended through the 
 in turn by a straight plug of 13 mm, and by 15 mm that spread out in the ventricle.
 
 In view during tuning: 35 other scans with generated leaks of the same two kinds, and the sample. These 17 have been
-scored twice, first for a rule that only cautioned.
+scored several times.
 """
 
 import numpy as np

@@ -2,11 +2,12 @@
 
 Every run on the 17 scans has default settings, and finds the cuts and the aorta anew.
 The contour is eroded and dilated by one voxel (0.625 mm) in each slice, and shifted by 2 mm in a random direction.
+The scans were zero-filled to half their acquired voxel, so every other voxel is the same scan saved without that.
 The noise floor is what the same rule flags on a surface in pure blood.
 **No scan has labelled scar, so accuracy on real scar is unmeasured.**
 
 In view during tuning: 35 other scans, parted by patient as far as look-alike cavities tell. These 17 have been scored
-twice, and the second method was set knowing the first's figures on this page.
+several times, so the method was set knowing earlier figures on this page.
 """
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy import ndimage
 
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import unit
+from CardiacEPCore.geometry.volume import Volume
 from FibrosisSegmentationLib import Settings, measure_fibrosis
 from FibrosisSegmentationLib.imaging.filters import moved
 from FibrosisSegmentationLib.scar.figures import stage_figures
@@ -29,6 +31,10 @@ def shifted(cavity, seed):
     return moved(cavity, motion).resampled(cavity)
 
 
+def every_other_voxel(volume):
+    return Volume(volume.array[::2, ::2, ::2], volume.ijk_to_ras * [2, 2, 2, 1])
+
+
 def measured(seed, image, cavity):
     found = measure_fibrosis(image, cavity)
     row = found.figures()
@@ -37,6 +43,7 @@ def measured(seed, image, cavity):
     ]
     others = [measure_fibrosis(image, mask) for mask in (*masks, shifted(cavity, seed))]
     row["others"] = [burden_of(other) for other in others]
+    row["coarse"] = burden_of(measure_fibrosis(every_other_voxel(image), every_other_voxel(cavity)))
     row["stages"] = {stage_figures(one.figures())["utah_stage"] for one in (found, *others)} - {None}
     row |= {"floor": found.detection.noise_floor_percent, "threshold": found.detection.threshold}
     row |= {"clipped": found.state.is_clipped, "aorta": found.zone.any()}
@@ -77,6 +84,9 @@ def figures():
     )
     text = f"mean {shift.mean():.2f} points, worst {shift.max():.2f}"
     yield Figure("Change in burden, the cavity shifted 2 mm", text, "worst 3", shift.max() <= 3)
+    coarse = column["coarse"] - burdens
+    text = f"mean {coarse.mean():+.1f} points; mean size {np.abs(coarse).mean():.1f}, worst {np.abs(coarse).max():.1f}"
+    yield Figure("Change in burden, saved with voxels twice as large", text)
     low, high = (np.array(column[f"burden_{end}_percent"])[:, None] for end in ("low", "high"))
     within = (column["others"] >= low) & (column["others"] <= high)
     text = f"{within.sum()} of {within.size}; the range is a median {np.median(high - low):.0f} points wide"

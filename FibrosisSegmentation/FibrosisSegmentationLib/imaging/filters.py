@@ -15,6 +15,20 @@ def blur(values: AnyArray, spacing: FloatArray, sigma_mm: float) -> FloatArray:
     return ndimage.gaussian_filter(values.astype(np.float32, copy=False), sigma_mm / spacing, truncate=3.01)
 
 
+class Spline:
+    """A scan between its voxels, much as the scanner's own zero filling would give it.
+
+    Linear interpolation flattens a thin bright wall, the more so the larger the scan's voxels.
+    """
+
+    def __init__(self, image: Volume) -> None:
+        self._knots = image.like(ndimage.spline_filter(image.array, 3, np.float32, "mirror"))
+
+    def sample(self, points: FloatArray, outside: float = 0.0) -> FloatArray:
+        indices = np.moveaxis(self._knots.indices(points), -1, 0)
+        return ndimage.map_coordinates(self._knots.array, indices, float, 3, "constant", outside, prefilter=False)
+
+
 def local_mean(values: FloatArray, mask: BoolArray, spacing: FloatArray, sigma_mm: float) -> FloatArray:
     """Return the Gaussian mean of the masked values round each voxel; the voxel's own value where none is near."""
     weight = blur(mask, spacing, sigma_mm)

@@ -13,7 +13,7 @@ from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.volume import Volume
 from CardiacEPCore.progress import Progress, silent, span
 from FibrosisSegmentationLib.imaging.coil import coil_gain
-from FibrosisSegmentationLib.imaging.filters import slice_axis
+from FibrosisSegmentationLib.imaging.filters import Spline, slice_axis
 from FibrosisSegmentationLib.imaging.scan import Scan
 from FibrosisSegmentationLib.scar import wall_peak
 from FibrosisSegmentationLib.scar.exclusion import Aorta, inflow, touching
@@ -116,8 +116,12 @@ class _Job:
         return self.scan.blood_level(8.0)
 
     @cached_property
+    def spline(self) -> Spline:
+        return Spline(self.scan.ratio)
+
+    @cached_property
     def samples(self) -> FloatArray:
-        return self.scan.ratio.sample(wall_peak.sample_points(self.smoother), outside=np.nan)
+        return self.spline.sample(wall_peak.sample_points(self.smoother), outside=np.nan)
 
     @cached_property
     def profiles(self) -> wall_peak.Profiles:
@@ -187,8 +191,8 @@ def _wall_peak(job: _Job) -> Detection:
         ratio = np.where(excluded, whole[wall.nearest_vertex], ratio)
 
     job.progress(0.85, _STAGE)
-    in_blood = scan.ratio.like(np.where(scan.blood, scan.ratio.array, np.nan))
-    samples = in_blood.sample(wall_peak.sample_points(job.sham), outside=np.nan)
+    points = wall_peak.sample_points(job.sham)
+    samples = np.where(scan.ratio.like(scan.blood).sample(points) > 0.999, job.spline.sample(points), np.nan)
     sham = wall_peak.wall_profiles(samples, False, job.sham, blood, scan.noise).peak()
     own = wall_peak.threshold_for(scan.noise)
     found = job.on_surface(wall, ratio, peaks, sham, job.settings.threshold or own)
