@@ -1,4 +1,5 @@
 import json
+import locale
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,14 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _same_locale():
+    """ITK's DICOM writer, which makes some tests' inputs, leaves the process in the C locale."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    yield
+    locale.setlocale(locale.LC_CTYPE, before)
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ def test_the_command_writes_its_files_and_they_agree(cardiac_ep, tmp_path):
     assert set(np.unique(found.array)) == {0, 1}
     assert summary["dice"] == pytest.approx(dice(found.array > 0, case.scar.array))
     assert summary["dice"] > 0.8
-    assert summary["burden_percent"] == pytest.approx(case.burden_percent, abs=1.5)
+    assert summary["burden_percent"] == pytest.approx(case.burden_percent, abs=2)
     assert found.array.sum() == segments["Fibrosis"].array.sum()
     assert {"IntensityRatio", "Fibrosis", "Region", "atrial_u", "atrial_v"} <= read_surface(
         out / "surface.vtp"

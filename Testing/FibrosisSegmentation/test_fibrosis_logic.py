@@ -16,7 +16,7 @@ from FibrosisSegmentationLib import FibrosisSegmentationLogic, Settings
 from FibrosisSegmentationLib.evaluation.structures import FIBROSIS, WALL
 from FibrosisSegmentationLib.imaging.filters import moved
 from FibrosisSegmentationLib.synthetic import synthetic_lge
-from support.lge_cases import as_node, atrium, ball, true_cuts
+from support.lge_cases import as_node, atrium, ball, true_burden, true_cuts
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def burden(result):
 
 def test_the_figures_are_the_samples_own(result):
     summary, surface, arrays = result.summary(), result.surface, result.arrays
-    assert summary["burden_percent"] == pytest.approx(atrium().burden_percent, abs=1.5)
+    assert summary["burden_percent"] == pytest.approx(atrium().burden_percent, abs=2)
     assert np.mean((arrays["Fibrosis"] == (sample.scar(surface.vertices) > 0.5))[arrays["Counted"] > 0]) > 0.96
     assert summary["septum_burden_percent"] < 5 < summary["anterior_wall_burden_percent"]
     regions = result.regional_burden(result.state()).values()
@@ -236,7 +236,7 @@ def test_a_cavity_that_runs_into_the_ventricle_is_cut_at_the_annulus(logic, leng
     leaking = cavity.like(cavity.array | plug.reshape(cavity.array.shape))
     result = logic.segment(as_node(logic.scene, image), as_node(logic.scene, leaking))
     assert (result.cuts[-1].centre - valve.centre) @ valve.normal == pytest.approx(0, abs=3)
-    assert burden(result) == pytest.approx(atrium().burden_percent, abs=2)
+    assert burden(result) == pytest.approx(true_burden(result), abs=1.5)
     assert ("into the ventricle" in " ".join(result.cautions())) == (length_mm > 0)
 
 

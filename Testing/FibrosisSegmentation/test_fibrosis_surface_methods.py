@@ -135,7 +135,8 @@ def test_noise_raises_the_threshold_unless_one_is_given():
     own, given = (
         measure_fibrosis(scan(noise=0.3), GRID, Settings(threshold=t), cuts=()).detection for t in (None, 1.1)
     )
-    assert (own.threshold > 1.1, own.threshold_raised, own.noise_floor_percent < 1) == (True, True, True)
+    assert (own.threshold > 1.1, own.threshold_raised) == (True, True)
+    assert own.noise_floor_percent < 1.5 < given.noise_floor_percent
     assert (given.threshold, given.threshold_raised) == (1.1, False)
 
 

@@ -16,7 +16,7 @@ from FibrosisSegmentationLib.wall.smoothing import SurfaceSmoother
 THRESHOLD = 1.1
 """Scar is thinner than the scan's blur, so the peak of faint scar is well below its true ratio of about 1.3."""
 
-NOISE_MULTIPLE = 3.8
+NOISE_MULTIPLE = 4.0
 """At this many times the blood's noise above 1, about 0.5% of real blood is flagged."""
 
 STEP_MM = 0.5
