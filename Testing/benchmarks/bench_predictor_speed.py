@@ -2,6 +2,7 @@
 
 `cardiac-ep train --outcome male` with default settings on the 865 ECGs of `ecg/cohort/`, from the files to the report
 and the scene, on one thread and without start-up. The older code is exported with `git archive` and timed in this run.
+The two run in turn three times, and each one's fastest run counts.
 
 In view during tuning: this cohort.
 """
@@ -16,7 +17,9 @@ from timed_study import export, timed_study
 def figures():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        old, new = (timed_study(root, folder) for root in (export("2ac7e6e", folder / "older"), ROOT))
+        roots = export("2ac7e6e", folder / "older"), ROOT
+        rounds = [[timed_study(root, folder) for root in roots] for _ in range(3)]
+    old, new = (min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True))
     for index, kind in enumerate(("Wall time", "Processor time")):
         share = new[index] / old[index]
         yield Figure(kind, f"{new[index]:.1f} s against {old[index]:.1f} s: {share:.2f}", "0.50", share <= 0.5)
