@@ -26,6 +26,7 @@ class FibrosisSegmentation(SuiteModule, ScriptedLoadableModule):
 
 class FibrosisSegmentationTest(SelfTest):
     def check(self, result: Any) -> None:
-        from FibrosisSegmentationLib.synthetic import synthetic_lge
+        from FibrosisSegmentationLib.synthetic import true_burden
 
-        self.assertAlmostEqual(result.summary()["burden_percent"], synthetic_lge().burden_percent, delta=2)
+        truth = true_burden(result.surface.vertices, result.arrays["Counted"])
+        self.assertAlmostEqual(result.summary()["burden_percent"], truth, delta=1)

@@ -32,4 +32,4 @@ def test_links_lead_to_files(page):
 @pytest.mark.parametrize("script", sorted(ROOT.glob("Testing/benchmarks/bench_*.py")), ids=lambda path: path.stem)
 def test_a_benchmark_has_a_page_that_says_what_was_in_view(script):
     page = ROOT / "docs" / "benchmarks" / f"{script.stem.removeprefix('bench_')}.md"
-    assert re.search(r"In view during\stuning:\s\w", page.read_text("utf-8"))
+    assert re.search(r"In view during\stuning:\s\S", page.read_text("utf-8"))

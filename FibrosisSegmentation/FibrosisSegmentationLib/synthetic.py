@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from CardiacEPCore import sample
-from CardiacEPCore.arrays import FloatArray
+from CardiacEPCore.arrays import AnyArray, FloatArray
 from CardiacEPCore.geometry.volume import Volume
 from FibrosisSegmentationLib.imaging.filters import blur, signed_distance
 
@@ -27,6 +27,11 @@ class SyntheticLGE:
     @property
     def burden_percent(self) -> float:
         return 100 * float(self.scar.array[self.parts.array == 1].mean())
+
+
+def true_burden(vertices: FloatArray, counted: AnyArray) -> float:
+    """Return the sample's scar as a percentage of the vertices that count, which depend on the cuts."""
+    return 100 * float(np.mean(sample.scar(vertices[counted > 0]) > 0.5))
 
 
 def synthetic_lge(

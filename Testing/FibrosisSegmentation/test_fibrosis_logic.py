@@ -15,8 +15,8 @@ from CardiacEPCore.scene.writing import set_model, set_volume, vtk_matrix
 from FibrosisSegmentationLib import FibrosisSegmentationLogic, Settings
 from FibrosisSegmentationLib.evaluation.structures import FIBROSIS, WALL
 from FibrosisSegmentationLib.imaging.filters import moved
-from FibrosisSegmentationLib.synthetic import synthetic_lge
-from support.lge_cases import as_node, atrium, ball, true_burden, true_cuts
+from FibrosisSegmentationLib.synthetic import synthetic_lge, true_burden
+from support.lge_cases import as_node, atrium, ball, true_cuts
 
 
 @pytest.fixture
@@ -236,7 +236,7 @@ def test_a_cavity_that_runs_into_the_ventricle_is_cut_at_the_annulus(logic, leng
     leaking = cavity.like(cavity.array | plug.reshape(cavity.array.shape))
     result = logic.segment(as_node(logic.scene, image), as_node(logic.scene, leaking))
     assert (result.cuts[-1].centre - valve.centre) @ valve.normal == pytest.approx(0, abs=3)
-    assert burden(result) == pytest.approx(true_burden(result), abs=1.5)
+    assert burden(result) == pytest.approx(true_burden(result.surface.vertices, result.arrays["Counted"]), abs=1.5)
     assert ("into the ventricle" in " ".join(result.cautions())) == (length_mm > 0)
 
 

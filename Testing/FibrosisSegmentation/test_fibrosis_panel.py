@@ -5,7 +5,8 @@ from CardiacEPCore.geometry.volume import image_array
 from CardiacEPCore.scene.host import load_scene, save_scene
 from CardiacEPCore.scene.masks import mask_from_node
 from FibrosisSegmentationLib.evaluation.agreement import dice
-from support.lge_cases import as_node, atrium, ball, true_burden, true_cuts, write_dicom
+from FibrosisSegmentationLib.synthetic import true_burden
+from support.lge_cases import as_node, atrium, ball, true_cuts, write_dicom
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def test_the_sample_from_a_click_to_a_report(desktop, panel, tmp_path):
     desktop.click(ui.sampleButton)
     desktop.click(ui.applyButton)
     first = shown_burden(panel)
-    assert first == pytest.approx(true_burden(panel.result), abs=1)
+    assert first == pytest.approx(true_burden(panel.result.surface.vertices, panel.result.arrays["Counted"]), abs=1)
     assert (len(panel.workspace().charts), len(panel.workspace().shown)) == (1, 1)
     ui.cutsSection.collapsed = False
     assert panel.workspace().shown[1:] == panel.result.cut_nodes

@@ -27,11 +27,6 @@ def true_cuts():
     return [Cut(name, at - 0.5 * way, way, radius + 4) for name, (at, way, radius) in sample.ostia().items()]
 
 
-def true_burden(result):
-    """The sample's scar as a share of the wall that this result's cuts leave."""
-    return 100 * np.mean(sample.scar(result.surface.vertices[result.arrays["Counted"] > 0]) > 0.5)
-
-
 def ball(*, height=0.6, contrast=1.6, noise=0.1, gain=0.0, spacing=(1.0, 1.0, 1.0), seed=0):
     """Return image, cavity and scar of a ball whose wall is scarred above `height`: (1 - height) / 2 of it."""
     z, y, x = np.meshgrid(*(np.arange(-28.2, 28, step) for step in spacing), indexing="ij")
