@@ -17,9 +17,8 @@ from scipy import ndimage
 
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.geometry.frames import unit
-from CardiacEPCore.geometry.volume import Volume
 from FibrosisSegmentationLib import Settings, measure_fibrosis
-from FibrosisSegmentationLib.imaging.filters import moved
+from FibrosisSegmentationLib.imaging.filters import moved, thinned
 from FibrosisSegmentationLib.scar.figures import stage_figures
 
 IN_SLICE = ndimage.generate_binary_structure(2, 1)[None]
@@ -31,10 +30,6 @@ def shifted(cavity, seed):
     return moved(cavity, motion).resampled(cavity)
 
 
-def every_other_voxel(volume):
-    return Volume(volume.array[::2, ::2, ::2], volume.ijk_to_ras * [2, 2, 2, 1])
-
-
 def measured(seed, image, cavity):
     found = measure_fibrosis(image, cavity)
     row = found.figures()
@@ -43,7 +38,7 @@ def measured(seed, image, cavity):
     ]
     others = [measure_fibrosis(image, mask) for mask in (*masks, shifted(cavity, seed))]
     row["others"] = [burden_of(other) for other in others]
-    row["coarse"] = burden_of(measure_fibrosis(every_other_voxel(image), every_other_voxel(cavity)))
+    row["coarse"] = burden_of(measure_fibrosis(*(thinned(volume, 2 * volume.spacing) for volume in (image, cavity))))
     row["stages"] = {stage_figures(one.figures())["utah_stage"] for one in (found, *others)} - {None}
     row |= {"floor": found.detection.noise_floor_percent, "threshold": found.detection.threshold}
     row |= {"clipped": found.state.is_clipped, "aorta": found.zone.any()}

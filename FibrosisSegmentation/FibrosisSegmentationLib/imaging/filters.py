@@ -18,7 +18,8 @@ def blur(values: AnyArray, spacing: FloatArray, sigma_mm: float) -> FloatArray:
 class Spline:
     """A scan between its voxels, much as the scanner's own zero filling would give it.
 
-    Linear interpolation flattens a thin bright wall, the more so the larger the scan's voxels.
+    Linear interpolation flattens a thin bright wall, the more so the larger the scan's voxels. `Volume.sample`
+    will not do at order 3: it filters the scan on every call, and spreads `outside` into it.
     """
 
     def __init__(self, image: Volume) -> None:
@@ -55,7 +56,7 @@ def covered_box(image: Volume, grid: Volume) -> tuple[slice, ...]:
     return tuple(map(slice, low, high))
 
 
-def thinned(volume: Volume, spacing_mm: float) -> Volume:
+def thinned(volume: Volume, spacing_mm: FloatArray | float) -> Volume:
     """Keep every nth voxel along each axis, so that they lie about this far apart. Blur first if noise matters."""
     step = np.maximum(np.rint(spacing_mm / volume.spacing), 1).astype(int)
     return Volume(volume.array[tuple(slice(None, None, n) for n in step)], volume.ijk_to_ras * [*step[::-1], 1])

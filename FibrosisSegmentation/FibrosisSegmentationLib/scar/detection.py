@@ -192,6 +192,7 @@ def _wall_peak(job: _Job) -> Detection:
 
     job.progress(0.85, _STAGE)
     points = wall_peak.sample_points(job.sham)
+    # A spline cannot skip NaN, so a sample is kept where all the voxels round it are blood.
     samples = np.where(scan.ratio.like(scan.blood).sample(points) > 0.999, job.spline.sample(points), np.nan)
     sham = wall_peak.wall_profiles(samples, False, job.sham, blood, scan.noise).peak()
     own = wall_peak.threshold_for(scan.noise)
