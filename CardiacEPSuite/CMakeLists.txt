@@ -138,6 +138,7 @@ set(MODULE_PYTHON_SCRIPTS
   CardiacEPCore/scene/views/charts.py
   CardiacEPCore/scene/views/layouts.py
   CardiacEPCore/scene/views/legends.py
+  CardiacEPCore/scene/views/opening.py
   CardiacEPCore/scene/views/slices.py
   CardiacEPCore/scene/views/visibility.py
   CardiacEPCore/scene/views/workspace.py
@@ -149,6 +150,7 @@ set(MODULE_PYTHON_SCRIPTS
   CardiacEPCore/ui/cuts.py
   CardiacEPCore/ui/ecg_view.py
   CardiacEPCore/ui/finding.py
+  CardiacEPCore/ui/fitting.py
   CardiacEPCore/ui/guided_segmentation.py
   CardiacEPCore/ui/installing.py
   CardiacEPCore/ui/jobs.py

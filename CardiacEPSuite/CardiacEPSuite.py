@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from CardiacEPCore.lazy import exports
-from CardiacEPCore.scene.views.layouts import register_layouts, take_wanted_layout
+from CardiacEPCore.scene.views.opening import follow_scene
 from CardiacEPCore.ui.installing import ensure_requirements
 from CardiacEPCore.ui.jobs import progress_dialog, showing_errors
 from CardiacEPCore.ui.module import HOME, SelfTest, SuiteModule, show_module
@@ -31,11 +31,7 @@ class CardiacEPSuite(SuiteModule, ScriptedLoadableModule):
     def _register(self) -> None:
         import SampleData
 
-        scene = slicer.mrmlScene
-        register_layouts(scene)
-        # A scene named on the command line may be open already.
-        take_wanted_layout(scene)
-        scene.AddObserver(scene.EndImportEvent, lambda *_: take_wanted_layout(scene), -1.0)
+        follow_scene(slicer.mrmlScene)
         SampleData.SampleDataLogic.registerCustomSampleDataSource(
             category="Cardiac Electrophysiology",
             sampleName="Atrial patient (synthetic)",

@@ -23,6 +23,7 @@ class Seen:
     screen: object
     workspace: object
     height: int
+    squeezed: list
     finding: object
     handles: list
     others: set
@@ -37,7 +38,7 @@ def look(desktop, panel, others):
     handles = [node for node in markups if node.GetDisplayNode().GetHandlesInteractive()]
     owner = {HOME: "joint", "AblationPredictor": "results"}.get(panel.moduleName)
     finding = (getattr(panel, owner) if owner else panel).finding.finding
-    return Seen(screen, workspace, desktop.screenshot(panel), finding, handles, set(others))
+    return Seen(screen, workspace, desktop.height(panel), desktop.squeezed(panel), finding, handles, set(others))
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +90,7 @@ def test_nothing_of_another_result_shows(seen, step):
 def test_the_panel_fits_and_gives_its_finding_with_a_few_explained_figures(seen, step):
     finding = seen[step].finding
     assert seen[step].height <= PANEL_PIXELS
+    assert not seen[step].squeezed
     assert finding.sentence.endswith(".")
     assert 0 < len(finding.main) <= MOST_FIGURES
     assert [row.label for row in (*finding.main, *finding.rest) if not row.meaning] == []

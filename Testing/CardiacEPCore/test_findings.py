@@ -82,6 +82,7 @@ def test_segments_and_labels_are_picked_from_a_list_that_follows_the_node(deskto
     panel.state.keep(selector)
     picker = SegmentPicker(panel, selector, box)
     parts = set_segments(scene.AddNewNodeByClass("vtkMRMLSegmentationNode"), {"aorta": mask, "blood": mask})
+    selector.setCurrentNode(parts)
     picker.choose("blood")
     parts.GetSegmentation().RemoveSegment("aorta")
     desktop.settle()

@@ -311,7 +311,7 @@ def test_the_panel_leads_from_the_scene_to_linked_views_pictures_and_the_row(apa
     assert [box.currentText for box in panel.phaseBoxes.values()] == ["before", "before"]
     desktop.click(ui.applyButton)
     assert "overlap with a Dice of" in panel.joint.finding.text
-    assert desktop.screenshot(panel, tmp_path / "panel.png") <= 900
+    assert desktop.height(panel) <= 900
     panel.joint.choose(apart.gaps()[0])
     assert panel.joint.finding.text.startswith("Left veins: closed. Right veins: one gap of")
     panel.joint.choose(apart.patient.joints()[0])

@@ -15,9 +15,8 @@ import slicer
 from PySide6 import QtCore, QtUiTools, QtWidgets
 
 from host import pythonqt, scripted, widgets
+from host.module_area import ModuleArea, open_labels
 from host.pythonqt import Class, unwrap, wrap
-
-PANEL_WIDTH = 480
 
 # The off-screen platform says at each resize that it has no window manager to tell.
 QtCore.qInstallMessageHandler(lambda kind, context, text: "propagateSizeHints" in text or print(text, file=sys.stderr))
@@ -73,13 +72,17 @@ class Desktop:
         self._current = None
         self.answers = []
         """What the next file or text dialogs return."""
-        self._startup, self._window = [], qt.QWidget()
+        self._startup, self._window, self._area = [], qt.QWidget(), ModuleArea()
+        self.pauses = 0
+        """While this is 0, Slicer draws its views again for nearly every change to a node."""
         # The layout manager's own logic, which adds each layout's view nodes. `render` draws them.
         self._layouts = slicer.vtkMRMLLayoutLogic()
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(slicer.mrmlScene)
         self._layouts.SetMRMLScene(slicer.mrmlScene)
         app = types.SimpleNamespace(
             processEvents=application.processEvents,
+            pauseRender=lambda: setattr(self, "pauses", self.pauses + 1),
+            resumeRender=lambda: setattr(self, "pauses", self.pauses - 1),
             temporaryPath=str(folder),
             launcherExecutableFilePath="",
             applicationFilePath=lambda: "",
@@ -142,6 +145,7 @@ class Desktop:
             if self._current is not None:
                 self._current.exit()
             self._current = panel
+            self._area.hold(unwrap(panel.parent))
             panel.enter()
 
     def open(self, name):
@@ -186,30 +190,17 @@ class Desktop:
         self.settle()
         return render(slicer.mrmlScene, path, subject)
 
-    def screenshot(self, panel, path=None, *, collapsed=True):
-        """Draw the panel 480 pixels wide, with `collapsed` sections closed or all open, and return its height."""
-        window = unwrap(panel.parent)
-        sections = [s for s in window.findChildren(widgets.ctkCollapsibleButton) if collapsed and s.collapsed]
-        folded = [child for s in sections for child in s.children() if child.isWidgetType() and not child.isHidden()]
-        for child in folded:
-            child.hide()
-        for section in sections:
-            section.setFixedHeight(widgets.FOLDED_HEIGHT)
-        window.setFixedWidth(PANEL_WIDTH)
-        window.show()
+    def height(self, panel):
+        """Return the height in pixels that the open panel needs."""
         self.settle()
-        layout = window.layout()
-        height = layout.totalHeightForWidth(PANEL_WIDTH) if layout.hasHeightForWidth() else window.sizeHint().height()
-        window.setFixedHeight(height)
+        widget = unwrap(panel.parent)
+        return max(widget.heightForWidth(widget.width()), widget.minimumSizeHint().height())
+
+    def squeezed(self, panel):
+        """Return the texts of the open panel that have too little height to be read."""
         self.settle()
-        if path is not None:
-            window.grab().save(str(path))
-        window.hide()
-        for section in sections:
-            section.setMaximumHeight(10_000)
-        for child in folded:
-            child.show()
-        return height
+        labels = open_labels(unwrap(panel.parent))
+        return [label.text() for label in labels if label.height() < label.heightForWidth(label.width())]
 
     def close(self):
         for panel in self.panels.values():
@@ -218,7 +209,9 @@ class Desktop:
                 selector._release()
             panel.parent.hide()
         self.panels.clear()
+        self._area.hide()
         self._current = None
         self._layouts.SetMRMLScene(None)
         self.settle()
         assert not self.errors, self.errors
+        assert not self.pauses, "the views were left paused"

@@ -97,6 +97,14 @@ class Wrapper:
         return any(base.__name__ == class_name for base in type(self.target).__mro__)
 
 
+class _Subclassed(QtCore.QObject):
+    """An event filter in Python, which gets its widgets wrapped."""
+
+    def __init_subclass__(cls):
+        own = cls.eventFilter
+        cls.eventFilter = lambda self, watched, event: own(self, wrap(watched), event)
+
+
 class Class:
     """A Qt class whose instances come wrapped."""
 
@@ -105,6 +113,10 @@ class Class:
 
     def __call__(self, *args):
         return wrap(self._class(*unwrap(args)))
+
+    def __mro_entries__(self, bases):
+        assert self._class is QtCore.QObject, "the host has subclasses of QObject alone"
+        return (_Subclassed,)
 
     def __getattr__(self, name):
         member = getattr(self._class, name)

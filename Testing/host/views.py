@@ -18,6 +18,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from CardiacEPCore.scene.host import nodes_of
 from CardiacEPCore.scene.views.layouts import layout_node, register_layouts, take_wanted_layout, view_node
 from host.plots import draw_chart
+from support.looking import legend_titles
 
 SIZE = (1300, 900)
 """The views' area beside the module panel, on a full HD screen."""
@@ -99,20 +100,46 @@ class _View:
         self.group = factory.InstantiateDisplayableManagers(self.renderer)
         self.group.UnRegister(None)
         self.group.SetMRMLDisplayableNode(node)
+
+    def catch_up(self, scene):
+        """Behave as a view that was there all along, and heard of each legend as it was added."""
         self.legend_nodes = nodes_of(scene, "vtkMRMLColorLegendDisplayNode")
-        # The desktop's views are there before any legend, and hear of each as it is added.
         for legend in self.legend_nodes:
             scene.InvokeEvent(scene.NodeAddedEvent, legend)
             legend.Modified()
+        return self
 
     def legends(self):
-        renderers = list(self.window.GetRenderers())
-        bars = [p for renderer in renderers for p in renderer.GetViewProps() if p.IsA("vtkScalarBarActor")]
-        return [" ".join(bar.GetTitle().split()) for bar in bars if bar.GetVisibility()]
+        return legend_titles(self.window)
 
     def close(self):
         self.group.SetMRMLDisplayableNode(None)
         self.window.Finalize()
+
+
+class LiveViews:
+    """3D views that last while scenes are closed and opened, and know only what the desktop's would.
+
+    `render` makes its views anew, and so sees nothing of what a view keeps or has missed.
+    """
+
+    def __init__(self, scene):
+        self._scene, self._views = scene, {}
+        self._tag = scene.AddObserver(scene.EndBatchProcessEvent, self._add_views)
+        self._add_views()
+
+    def _add_views(self, *_):
+        for node in nodes_of(self._scene, "vtkMRMLViewNode"):
+            if node.GetLayoutName() not in self._views:
+                self._views[node.GetLayoutName()] = _View(self._scene, node, "ThreeD", (300, 200))
+
+    def window(self, name):
+        return self._views[name].window
+
+    def close(self):
+        self._scene.RemoveObserver(self._tag)
+        for view in self._views.values():
+            view.close()
 
 
 def _showing(scene, view):
@@ -157,7 +184,7 @@ def _measure(screen, view, subject):
 
 def _draw_3d(scene, name, size, screen, subject):
     node = view_node(scene, "vtkMRMLViewNode", name)
-    view = _View(scene, node, "ThreeD", size)
+    view = _View(scene, node, "ThreeD", size).catch_up(scene)
     view.renderer.SetUseDepthPeeling(node.GetUseDepthPeeling())
     view.renderer.ResetCameraClippingRange()
     pixels = capture(view.window)
@@ -177,7 +204,7 @@ def _draw_slice(scene, name, size, screen):
     logic.SetMRMLScene(scene)
     logic.SetSliceNode(node)
     logic.ResizeSliceNode(*size)
-    view = _View(scene, node, "Slice", size)
+    view = _View(scene, node, "Slice", size).catch_up(scene)
     screen.scans[name] = logic.GetBackgroundLayer().GetVolumeNode()
     if logic.GetImageDataConnection() is not None:
         mapper, actor = vtk.vtkImageMapper(), vtk.vtkActor2D()

@@ -3,10 +3,11 @@
 import re
 
 import slicer
-from PySide6 import QtCore, QtWidgets
+from PySide6 import QtWidgets
 from PySide6.QtCore import Property, Signal
 
-FOLDED_HEIGHT = 24
+FOLDED_HEIGHT = 25
+_ANY_HEIGHT = 2**24 - 1
 
 
 def _stored(kind, name, default, update=None):
@@ -34,31 +35,22 @@ class qMRMLWidget(QtWidgets.QWidget):
 
 
 class ctkCollapsibleButton(QtWidgets.QWidget):
-    """Always open, but in `Desktop.screenshot`."""
-
     contentsCollapsed = Signal(bool)
-    collapsed = _stored(bool, "collapsed", False)
+    collapsed = _stored(bool, "collapsed", False, "_fold")
+    collapsedHeight = _stored(int, "collapsedHeight", 14, "_fold")
     text = _stored(str, "text", "")
 
     def __init__(self, parent=None):
         super().__init__(parent)
         self.setContentsMargins(0, FOLDED_HEIGHT, 0, 0)
-        self.installEventFilter(_Header(self))
+        self._folded = False
 
-
-class _Header(QtCore.QObject):
-    """Paints a collapsible section's button."""
-
-    def eventFilter(self, section, event):
-        if event.type() == event.Type.Paint:
-            painter, button = QtWidgets.QStylePainter(section), QtWidgets.QStyleOptionButton()
-            button.initFrom(section)
-            button.rect = QtCore.QRect(0, 0, section.width(), FOLDED_HEIGHT)
-            painter.drawControl(QtWidgets.QStyle.CE_PushButtonBevel, button)
-            arrow = "▸" if section.height() <= FOLDED_HEIGHT else "▾"
-            painter.drawText(button.rect, QtCore.Qt.AlignVCenter, f"  {arrow}  {section.text}")
-            painter.end()
-        return False
+    def _fold(self):
+        self.setMinimumHeight((FOLDED_HEIGHT + self.collapsedHeight) * self.collapsed)
+        self.setMaximumHeight(self.minimumHeight() or _ANY_HEIGHT)
+        if self._folded != self.collapsed:
+            self._folded = self.collapsed
+            self.contentsCollapsed.emit(self.collapsed)
 
 
 class qMRMLNodeComboBox(QtWidgets.QWidget):
@@ -112,11 +104,13 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         marked = all(found is not None and value in (None, found) for found, value in wanted)
         return bool(kinds) and marked and (self.showHidden or not node.GetHideFromEditors())
 
-    def _fill(self, *_):
+    def _fill(self, _scene=None, event=None):
         nodes = [node for node in self._scene.GetNodes() if self._accepts(node)] if self._scene else []
         row, self._nodes = self._box.currentIndex(), [None] * self.noneEnabled + nodes
         self._box.clear()
         self._box.addItems([node.GetName() if node else self.noneDisplay for node in self._nodes])
+        if event == "NodeAddedEvent" and self.addEnabled and self._current is None:
+            return  # With the entry that adds a node, the real list was not empty, so it picks none.
         # When its node is removed, a combo box moves on to the one that takes its row.
         kept = self._current in self._nodes or not self._nodes
         self._select(self._current if kept else self._nodes[min(max(row, 0), len(self._nodes) - 1)])

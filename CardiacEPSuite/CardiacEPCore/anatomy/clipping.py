@@ -34,6 +34,13 @@ def label_surface(surface: Surface, cuts: Sequence[Cut]) -> IntArray:
     return labels[new_index]
 
 
+def short_cuts(surface: Surface, cuts: Sequence[Cut]) -> list[Cut]:
+    """Return the cuts of veins and appendage whose disc meets the wall without reaching all round it."""
+    mesh = connected(surface)[0]
+    branches = (cut for cut in cuts if cut.kind != "valve")
+    return [cut for cut in branches if len(_crossings(mesh, cut, (mesh.vertices - cut.centre) @ cut.normal > 0)[1])]
+
+
 def connected(surface: Surface) -> tuple[Surface, IntArray]:
     """Return the surface with any duplicate vertices along its borders merged, and the new index of each vertex."""
     rim = surface.vertices[np.unique(surface.boundary_edges)]

@@ -6,13 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 import slicer
+from cachetools import LRUCache, cached
 from vtkmodules.vtkCommonCore import vtkCommand
 
 from CardiacEPCore.anatomy import Anatomy, Cut, Verdict, given_anatomy, suggest_cut
+from CardiacEPCore.anatomy.clipping import short_cuts
 from CardiacEPCore.anatomy.cuts import EXTRA_VEIN
 from CardiacEPCore.anatomy.layout import best_axes
 from CardiacEPCore.anatomy.verdict import ROUNDED_VALVE
 from CardiacEPCore.arrays import FloatArray
+from CardiacEPCore.geometry.surface import Surface
 from CardiacEPCore.scene.cuts import CUT_COLOURS, cut_name, cuts_from_nodes, cuts_to_nodes, label_cut, show_handles
 from CardiacEPCore.scene.display import paint
 from CardiacEPCore.scene.host import Node, remove_node
@@ -21,6 +24,7 @@ from CardiacEPCore.scene.result import Recording, Result
 
 CUT_ROLE = "cut "
 _SAME_MM = 1e-3
+_SHORT = "These cuts do not reach all round, so what lies beyond them may count as body: {}. Move or enlarge them."
 
 
 def cuts_to_data(cuts: Sequence[Cut]) -> list[list[Any]]:
@@ -36,6 +40,11 @@ def same_cuts(first: Sequence[Cut], second: Sequence[Cut]) -> bool:
         a[0] == b[0] and np.allclose(a[1:], b[1:], rtol=0, atol=_SAME_MM)
         for a, b in zip(cuts_to_data(first), cuts_to_data(second), strict=True)
     )
+
+
+@cached(LRUCache(2), key=lambda surface, cuts: (surface, repr(cuts_to_data(cuts))))
+def _short_names(surface: Surface, cuts: Sequence[Cut]) -> str:
+    return ", ".join(cut.name for cut in short_cuts(surface, cuts))
 
 
 class ClippedResult(Result):
@@ -74,6 +83,14 @@ class ClippedResult(Result):
         stated = None if known["stated_axes"] is None else np.array(known["stated_axes"]) @ self._turn().T
         verdict = Verdict(known["chamber"], tuple(known["reasons"]), frozenset(known["doubted"]), stated)
         return Anatomy(cuts, tuple(known["notes"]), verdict)
+
+    def cut_cautions(self) -> list[str]:
+        """The doubts about the cuts. One that is dragged into the body still removes a patch, but not its vein."""
+        anatomy = self.anatomy
+        cautions = anatomy.verdict.cautions()
+        if anatomy.cuts and (names := _short_names(surface_from_model(self.model), anatomy.cuts)):
+            cautions.insert(0, _SHORT.format(names))
+        return cautions
 
     def _turn(self) -> FloatArray:
         """Return the rotation of the transform that has moved the atrium since, as a registration does."""

@@ -12,14 +12,15 @@ from CardiacEPCore.geometry import polydata
 from CardiacEPCore.scene.host import Node, remove_node
 from CardiacEPCore.scene.reading import DISPLAY_PREFIX
 from CardiacEPCore.scene.views.legends import legend_of, set_legend
+from CardiacEPCore.scene.views.opening import COLOURS
 from CardiacEPCore.scene.views.visibility import force
 
-_COLOURS, _GREY = "CardiacEP.colours", "CardiacEP.grey"
+_GREY = "CardiacEP.grey"
 _ANY_NUMBER = (-1e30, 1e30)
 
 
 def _set_colours(display: Node, scale: ColourScale, array: str, location: int) -> None:
-    table = display.GetNodeReference(_COLOURS)
+    table = display.GetNodeReference(COLOURS)
     if table is None:
         table = slicer.vtkMRMLColorTableNode()
         table.SetName(display.GetScene().GenerateUniqueName("Colours"))
@@ -28,7 +29,7 @@ def _set_colours(display: Node, scale: ColourScale, array: str, location: int) -
         table.SetHideFromEditors(False)
         table.SetAttribute("SubjectHierarchy.ExcludeFromTree", "1")
         display.GetScene().AddNode(table)
-        display.SetNodeReferenceID(_COLOURS, table.GetID())
+        display.SetNodeReferenceID(COLOURS, table.GetID())
         # Under the headlight alone, a slope would be far darker than the legend's colour.
         display.SetAmbient(0.3)
         display.SetDiffuse(0.7)

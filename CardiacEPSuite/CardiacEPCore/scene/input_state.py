@@ -78,7 +78,7 @@ def _model(node: Node) -> tuple[str, FloatArray]:
     mesh = node.GetMesh()
     arrays = filter(None, map(mesh.GetCellData().GetArray, range(mesh.GetCellData().GetNumberOfArrays())))
     by_name = {array.GetName() or "": array for array in arrays if array.GetNumberOfComponents() == 1}
-    own = sorted(name for name in by_name if name and not name.startswith(reading.DISPLAY_PREFIX))
+    own = sorted(name for name in by_name if name and not name.startswith(reading.DISPLAY_PREFIXES))
     faces = "".join(_digest(np.asarray(by_name[name], np.float32)) for name in own)
     bounds = mesh.GetBounds()
     return f"{fingerprint(node)} {mesh.GetNumberOfCells()}{faces}", _corners(bounds[::2], bounds[1::2])

@@ -19,12 +19,28 @@ from CardiacEPCore.scene.writing import set_model, set_points, set_volume
 LOADED = "CardiacEP.Loaded"
 """Marks the nodes that the suite added, which a workspace may hide."""
 _FRAME = "CardiacEP.FileFrame"
+_MOST_MASK_VALUES, _SAMPLED_VOXELS = 32, 200_000
 
 
 def add_node(scene: Scene, class_name: str, name: str) -> Node:
     node = scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(name))
     node.SetAttribute(LOADED, "1")
     return node
+
+
+def holds_labels(node: Node) -> bool:
+    """Whether a node is a label map or a mask. Slicer loads one as a plain volume, unless its file's name says so."""
+    if node.IsA("vtkMRMLLabelMapVolumeNode"):
+        return True
+    image = node.GetImageData() if node.GetClassName() == "vtkMRMLScalarVolumeNode" else None
+    return image is not None and image.GetNumberOfPoints() > 0 and _has_few_values(image)
+
+
+@cached(LRUCache(32), key=lambda image: image.GetMTime())
+def _has_few_values(image: Any) -> bool:
+    values = np.asarray(image.GetPointData().GetScalars())
+    sampled = np.unique(values[:: len(values) // _SAMPLED_VOXELS + 1])
+    return len(sampled) <= _MOST_MASK_VALUES and sampled[0] == 0 and not (sampled % 1).any()
 
 
 def label_values(node: Node) -> list[int]:

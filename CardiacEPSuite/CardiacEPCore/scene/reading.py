@@ -22,8 +22,10 @@ from CardiacEPCore.io.limits import MAX_VERTICES, MAX_VOXELS, check_limit
 from CardiacEPCore.io.table import Table
 from CardiacEPCore.scene.host import Node
 
-DISPLAY_PREFIX = "Display."
-"""Starts the name of a point array that exists only to colour the model."""
+DISPLAY_PREFIX = "Display_"
+"""Starts the name of a point array that exists only to colour the model. A curve on it refuses a name with a dot."""
+DISPLAY_PREFIXES = DISPLAY_PREFIX, "Display."
+"""Scenes of format 1 have the second."""
 _SURFACES: LRUCache[Any, Surface] = LRUCache(1_000_000, lambda surface: max(len(surface.vertices), 100_000))
 """Up to ten surfaces, with a million vertices between them."""
 
@@ -112,7 +114,7 @@ def surface_from_model(model: Node) -> Surface:
 def arrays_from_model(model: Node) -> dict[str, AnyArray]:
     """Return a model's point arrays as stored: directions are not turned by a parent transform."""
     arrays = polydata.point_arrays(_mesh(model))
-    return {name: values for name, values in arrays.items() if not name.startswith(DISPLAY_PREFIX)}
+    return {name: values for name, values in arrays.items() if not name.startswith(DISPLAY_PREFIXES)}
 
 
 def labels_from_model(model: Node) -> dict[str, AnyArray]:

@@ -22,6 +22,7 @@ from CardiacEPCore.scene.host import Node
 from CardiacEPCore.scene.reading import DISPLAY_PREFIX
 
 _NORMALS = DISPLAY_PREFIX + "normals"
+_SAMPLED_FACES, _MOST_OPPOSED = 2000, 0.02
 
 
 def vtk_matrix(matrix: FloatArray) -> vtkMatrix4x4:
@@ -30,11 +31,19 @@ def vtk_matrix(matrix: FloatArray) -> vtkMatrix4x4:
     return converted
 
 
+def _faces_agree(surface: Surface) -> bool:
+    """Where neighbouring faces are wound both ways, smooth shading would draw half of them black."""
+    some = surface.faces[:: len(surface.faces) // _SAMPLED_FACES + 1]
+    a, b, c = surface.vertices[some.T]
+    opposed = (np.cross(b - a, c - a) * surface.vertex_normals[some[:, 0]]).sum(axis=1) < 0
+    return bool(opposed.sum() <= _MOST_OPPOSED * len(some))
+
+
 def set_model(node: Node, shape: Surface | vtkPolyData, arrays: Mapping[str, AnyArray] | None = None) -> Node:
     """Fill a model. `polydata.make_mesh` and `polydata.make_lines` make point clouds and lines."""
     mesh = shape.to_polydata() if isinstance(shape, Surface) else shape
     polydata.set_point_arrays(mesh, arrays or {})
-    if isinstance(shape, Surface):
+    if isinstance(shape, Surface) and _faces_agree(shape):
         # Without normals Slicer shades each face flat.
         polydata.set_point_arrays(mesh, {_NORMALS: shape.vertex_normals.astype(np.float32)})
         mesh.GetPointData().SetActiveNormals(_NORMALS)

@@ -10,6 +10,7 @@ from slicer.i18n import tr as _
 from vtkmodules.vtkCommonCore import vtkCommand
 
 from CardiacEPCore.summary import Finding, Row
+from CardiacEPCore.ui.fitting import fold_flat
 from CardiacEPCore.ui.jobs import single_shot
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ class FindingView:
         self.sentenceLabel, self.cautionsLabel = _label(layout), _label(layout)
         self._main = _Figures(layout)
         self._fold = ctk.ctkCollapsibleButton()
+        fold_flat(self._fold)
         self._fold.collapsed = True
         layout.addWidget(self._fold)
         folded = qt.QVBoxLayout(self._fold)

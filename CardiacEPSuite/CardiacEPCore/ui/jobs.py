@@ -43,9 +43,13 @@ def _pulse() -> Any:
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Mark a stretch in which the scene may be half changed, although dialogs and progress run Qt's event loop."""
+    """Mark a stretch in which the scene may be half changed, although dialogs and progress run Qt's event loop.
+
+    The views wait for its end. Slicer would otherwise draw them all again for nearly every change to a node.
+    """
     global _at_work
     if not _at_work:
+        slicer.app.pauseRender()
         _note_loop()
         _pulse().start(_PULSE_MS)
     _at_work += 1
@@ -55,6 +59,7 @@ def working() -> Iterator[None]:
         _at_work -= 1
         if not _at_work:
             _pulse().stop()
+            slicer.app.resumeRender()
 
 
 def is_busy() -> bool:

@@ -16,6 +16,7 @@ from vtkmodules.vtkCommonCore import VTK_OBJECT
 from CardiacEPCore.progress import in_worker
 from CardiacEPCore.settings import BaseSettings
 from CardiacEPCore.ui.controls import make_control
+from CardiacEPCore.ui.fitting import fold_flat, keep_full_height
 from CardiacEPCore.ui.installing import ensure_requirements, requirements_met, run_installing
 from CardiacEPCore.ui.jobs import (
     BackgroundJob,
@@ -64,7 +65,9 @@ class Panel(ScriptedLoadableModuleWidget):
         self._pending: dict[Callable[[], object], None] = {}
         self._timer = single_shot(self._runPending)
         self._entered = False
+        self._height = keep_full_height(self.parent)
         self.viewButtons = self._addViewButtons()
+        self.installNotice = self._addInstallNotice()
         self.ui = self.loadUI(self.resourcePath(f"UI/{self.moduleName}.ui"), self.layout)
         self.controls = self._addSettings()
         scene = slicer.mrmlScene
@@ -90,6 +93,8 @@ class Panel(ScriptedLoadableModuleWidget):
                 self.state.keep(child)
             elif child.inherits("QLabel") and not child.openExternalLinks:
                 child.textFormat = qt.Qt.PlainText
+            elif child.inherits("ctkCollapsibleButton"):
+                fold_flat(child)
         return ui
 
     def _addViewButtons(self) -> dict[str, Any]:
@@ -101,6 +106,15 @@ class Panel(ScriptedLoadableModuleWidget):
             row.addWidget(button)
         self.layout.addLayout(row)
         return buttons
+
+    def _addInstallNotice(self) -> Any:
+        """Without its packages a panel cannot show the scene's results, and must not seem to have none."""
+        button = qt.QPushButton(_("Install this module's Python packages…"))
+        button.objectName = "installNotice"
+        button.toolTip = _("Until then it shows no results. Asks first, and leaves the packages of Slicer itself alone")
+        self.onClick(button, self._onSceneReplaced)
+        self.layout.addWidget(button)
+        return button
 
     def _addSettings(self) -> dict[str, Any]:
         controls = {}
@@ -174,12 +188,16 @@ class Panel(ScriptedLoadableModuleWidget):
     def refresh(self) -> None:
         """Show the scene's results. Called after each action and scene change, once requirements are installed."""
 
+    def showRequirements(self, met: bool) -> None:
+        self.installNotice.visible = not met
+
     def changed(self, name: str) -> None:
         """React to the user changing a selector or a setting."""
 
     def _refresh(self, *, arriving: bool = False) -> None:
         self._pending.pop(self._refresh, None)
-        if requirements_met(self.moduleName):
+        self.showRequirements(met := requirements_met(self.moduleName))
+        if met:
             with showing_errors(), busy_dialog(_("Updating the panel")):
                 self.refresh()
                 self.showWorkspace(arriving=arriving)

@@ -16,10 +16,11 @@ def _choices(node: Any) -> dict[str, str]:
     if node is not None and node.IsA("vtkMRMLSegmentationNode"):
         segmentation = node.GetSegmentation()
         return {key: segmentation.GetSegment(key).GetName() for key in segmentation.GetSegmentIDs()}
-    if node is not None and node.IsA("vtkMRMLLabelMapVolumeNode") and node.GetImageData():
-        from CardiacEPCore.scene.loading import label_values
+    if node is not None and node.IsA("vtkMRMLScalarVolumeNode") and node.GetImageData():
+        from CardiacEPCore.scene.loading import holds_labels, label_values
 
-        return {str(value): _("Label {value}").format(value=value) for value in label_values(node)[:_MOST_LABELS]}
+        values = label_values(node)[:_MOST_LABELS] if holds_labels(node) else []
+        return {str(value): _("Label {value}").format(value=value) for value in values}
     return {}
 
 

@@ -31,6 +31,10 @@ class PanelState:
     def _existing(self) -> Any:
         return slicer.mrmlScene.GetSingletonNode(self._module_name, "vtkMRMLScriptedModuleNode")
 
+    def stored_node(self, name: str) -> Any:
+        node = self._existing()
+        return node and node.GetNodeReference(name)
+
     def keep(self, control: Any, before_restoring: Callable[[], None] | None = None) -> None:
         """Keep a control's value under its object name. `before_restoring` fills a list that depends on a selector."""
         name = control.objectName
@@ -75,8 +79,7 @@ class PanelState:
 
     def has_choices(self) -> bool:
         """Whether the scene holds a node for any selector."""
-        node = self._existing()
-        return node is not None and any(node.GetNodeReference(name) is not None for name in self._selectors)
+        return any(map(self.stored_node, self._selectors))
 
     def hold(self) -> None:
         """Store nothing until `release`. Every selector loses its choice just after an import has ended."""

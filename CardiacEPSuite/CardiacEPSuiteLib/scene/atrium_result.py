@@ -35,4 +35,4 @@ class AtriumResult(ClippedResult):
         return self.anatomy.verdict.summary()
 
     def cautions(self) -> list[str]:
-        return [*super().cautions(), *self.anatomy.cautions(), *self.data["notes"]]
+        return [*super().cautions(), *self.cut_cautions(), *self.anatomy.notes, *self.data["notes"]]

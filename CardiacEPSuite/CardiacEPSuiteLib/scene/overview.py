@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from CardiacEPCore.scene.ecg import is_ecg_node
 from CardiacEPCore.scene.host import Node, Scene, nodes_of
+from CardiacEPCore.scene.loading import holds_labels
 from CardiacEPCore.scene.result import ROLE, Result
 from CardiacEPCore.scene.views.workspace import Workspace
 from CardiacEPSuiteLib.scene.modules import ECG, FIBROSIS, LAAO, LAT, MODULES, PREDICTOR, logic_of
@@ -45,12 +46,13 @@ def _named(nodes: list[Node], *words: str) -> Node | None:
 
 def _candidates(scene: Scene, module: str) -> list[Inputs]:
     """Return the sets of inputs that the scene seems to hold for a module. The first of each is its main one."""
-    shapes = _given(scene, "vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
+    given = _given(scene, "vtkMRMLSegmentationNode", "vtkMRMLScalarVolumeNode")
+    images = [node for node in given if node.IsA("vtkMRMLVolumeNode") and not holds_labels(node)]
+    shapes = [node for node in given if node not in images]
     models = [node for node in _given(scene, "vtkMRMLModelNode") if node.GetPolyData()]
     surfaces = [node for node in models if node.GetPolyData().GetNumberOfPolys()]
     ecgs = list(filter(is_ecg_node, _given(scene, "vtkMRMLTableNode")))
     if module == FIBROSIS:
-        images = [node for node in _given(scene, "vtkMRMLScalarVolumeNode") if node not in shapes]
         return [{"image": image, "cavity": _next_after(image, shapes)} for image in images]
     if module == LAT:
         exports = [

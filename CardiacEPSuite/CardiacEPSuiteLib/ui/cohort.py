@@ -19,6 +19,7 @@ from CardiacEPSuiteLib.commands import BatchSettings
 class CohortSection:
     def __init__(self, panel: Panel, layout: Any) -> None:
         self._panel = panel
+        self._table: Any = None
         self.ui = panel.loadUI(panel.resourcePath("UI/CardiacEPSuiteCohort.ui"), layout)
         self.ui.manifestPath.nameFilters = [_("Tables") + " (*.csv *.tsv *.txt *.xlsx)"]
         # These belong to the computer and not to the patient, so the scene does not keep them.
@@ -26,8 +27,16 @@ class CohortSection:
         for name, setting in BatchSettings.declared().items():
             self.ui.batchForm.layout().addRow(_(setting.label) + ":", self.controls[name])
         self.finding = FindingView(panel, self.ui.cohortFindingPlace)
+        self.ui.cohortSection.connect("contentsCollapsed(bool)", lambda _collapsed: panel.later(panel.showWorkspace))
         panel.onClick(self.ui.runCohortButton, self.run)
         panel.onClick(self.ui.cohortReportButton, self.openReport)
+
+    def workspace(self) -> Any:
+        """The last run's table, while this section is open."""
+        from CardiacEPCore.scene.views.workspace import Workspace
+
+        shows = self._table is not None and self._table.GetScene() and not self.ui.cohortSection.collapsed
+        return Workspace(table=self._table) if shows else None
 
     def _out(self) -> Path:
         if not self.ui.resultsPath.currentPath:
@@ -53,7 +62,8 @@ class CohortSection:
         from CardiacEPSuiteLib.batch.status import finding
 
         table = read_table(out / TABLE, ["case", "status", "notes"])
-        add_cohort_table(slicer.mrmlScene, dict(zip(table.headers, zip(*table.rows, strict=True), strict=True)))
+        columns = dict(zip(table.headers, zip(*table.rows, strict=True), strict=True))
+        self._table = add_cohort_table(slicer.mrmlScene, columns)
         self.finding.show(finding(summary, summary["warnings"]))
 
     def openReport(self) -> None:

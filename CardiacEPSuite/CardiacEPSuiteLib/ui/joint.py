@@ -20,6 +20,7 @@ _ARRAYS = {
     "Region": _("Regions"),
 }
 _JOINT, _REGISTRATION = "suite.joint", "suite.registration"
+_CHOSEN = "result"
 
 
 class JointSection:
@@ -61,6 +62,7 @@ class JointSection:
             self._listResults(patient)
             if result in self._results:
                 self._ui.resultBox.currentIndex = self._results.index(result)
+                self._panel.state.node().SetNodeReferenceID(_CHOSEN, result.record.GetID())
             self._showResult(patient)
             self._panel.showWorkspace(arriving=result in self._results)
 
@@ -97,7 +99,9 @@ class JointSection:
             self._results = results
             # They may come from the console or a cohort's run, with settings of their own.
             self._panel.showSettings(joints[-1].stored_settings if joints else {})
-            chosen = chosen if chosen in results else patient.foremost()
+            if chosen not in results:
+                stored = self._panel.state.stored_node(_CHOSEN)
+                chosen = next((result for result in results if result.record is stored), None) or patient.foremost()
             ui.resultBox.clear()
             ui.resultBox.addItems([result.description for result in results])
             ui.resultBox.currentIndex = results.index(chosen) if chosen in results else 0

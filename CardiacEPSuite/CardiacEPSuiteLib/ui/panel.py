@@ -31,6 +31,8 @@ class CardiacEPSuiteWidget(Panel):
         self.joint = JointSection(self)
         self.cohort = CohortSection(self, ui.cohortPlace.layout())
         self.phaseBoxes: dict[Any, Any] = {}
+        self._met: bool | None = None
+        self.installNotice.visible = False
         ui.rowPhaseBox.addItems(PHASES)
         ui.formatBox.addItems(["png", "svg"])
         ui.rowPath.nameFilters = [_("Tables") + " (*.csv)"]
@@ -52,7 +54,7 @@ class CardiacEPSuiteWidget(Panel):
 
     def enter(self) -> None:
         super().enter()
-        self._showRequirements()
+        self._listRequirements()
         scene = slicer.mrmlScene
         self.observe("additions", [scene], [scene.NodeAddedEvent], self._refresh)
 
@@ -61,7 +63,13 @@ class CardiacEPSuiteWidget(Panel):
         # Other panels add many nodes, which this one need not follow while it is out of sight.
         self.observe("additions", [], [], self._refresh)
 
-    def _showRequirements(self) -> None:
+    def showRequirements(self, met: bool) -> None:
+        """This panel has a section for them, in place of the notice."""
+        if met != self._met:
+            self._met = met
+            self._listRequirements()
+
+    def _listRequirements(self) -> None:
         needed, optional = (", ".join(r.name for r in missing(module)) for module in (self.moduleName, None))
         self.ui.requirementsSection.visible = bool(optional)
         self.ui.requirementsSection.collapsed = not needed
@@ -78,7 +86,7 @@ class CardiacEPSuiteWidget(Panel):
                 ensure_requirements(None if requirements_met(self.moduleName) else self.moduleName)
             elif folder := qt.QFileDialog.getExistingDirectory(self.parent, _("Folder of wheels")):
                 install_from_folder(Path(folder))
-        self._showRequirements()
+        self._listRequirements()
         self._refresh()
 
     def refresh(self) -> None:
@@ -94,7 +102,7 @@ class CardiacEPSuiteWidget(Panel):
         """The joint surface. Before there is one, the views keep the last module's result."""
         from CardiacEPSuiteLib.scene.overview import first_look
 
-        return self.joint.workspace() or first_look(self.logic.scene)
+        return self.cohort.workspace() or self.joint.workspace() or first_look(self.logic.scene)
 
     def changed(self, name: str) -> None:
         if name in self.controls and self.logic.patient.joints() and self.settings() != self.logic.settings():

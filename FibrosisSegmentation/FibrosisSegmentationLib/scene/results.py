@@ -189,9 +189,7 @@ class FibrosisResult(ClippedResult):
     def cautions(self, state: State | None = None) -> list[str]:
         state = state or self.state()
         anatomy = self.anatomy
-        of_anatomy = (
-            [] if self.wall_given else [*anatomy.verdict.cautions(), *anatomy.notes * (not self.cuts_adjusted())]
-        )
+        of_anatomy = [] if self.wall_given else [*self.cut_cautions(), *anatomy.notes * (not self.cuts_adjusted())]
         found = case_cautions(
             state,
             self.data,

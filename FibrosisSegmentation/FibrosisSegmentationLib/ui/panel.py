@@ -120,7 +120,7 @@ class FibrosisSegmentationWidget(Panel):
         if result := self.result:
             return self.logic.workspace(result, withCuts=not self.ui.cutsSection.collapsed)
         image, cavity = self._chosen("image"), self._chosen("cavity")
-        if cavity is not None and not cavity.IsA("vtkMRMLLabelMapVolumeNode"):
+        if cavity is not None and not cavity.IsA("vtkMRMLVolumeNode"):
             return Workspace(shown=[cavity], scan=image)
         return Workspace(scan=image, overlay=[cavity]) if image else None
 
@@ -163,6 +163,7 @@ class FibrosisSegmentationWidget(Panel):
         from FibrosisSegmentationLib.evaluation.structures import FIBROSIS
 
         if result := self.result:
+            self.cuts.handlesBox.checked = False
             open_segment_editor(result.segmentation, result.inputs().get("image"), FIBROSIS)
 
     def _saveReport(self) -> None:

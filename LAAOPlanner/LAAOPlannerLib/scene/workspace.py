@@ -36,7 +36,7 @@ def workspace(
     main = [path.get("catheter"), path.get("fossa") if motion else out.get("device"), out.get("centreline")]
     shown = [path.get("catheter"), out.get("wall"), *main[1:], out.get("ostium outline")]
     shown += [out.get(f"{device} outline") if appendage.settings.landing_mm(device) else None]
-    shown += [path.get(role) for role in ("moving catheter", "rim", "puncture")]
+    shown += [path.get("moving catheter") if motion else None, path.get("rim"), path.get("puncture")]
     shown += [out.get(role) for role in DIAMETER_ROLES.get(slices, ())]
     if editing == "landmarks" or (not plan and not editing and appendage.unconfirmed_landmarks()):
         shown.append(appendage.inputs().get("landmarks"))

@@ -100,7 +100,7 @@ class LAAOPlannerWidget(Panel):
             slices, editing = self.state.text("slicesBox"), self.state.text("editingBox")
             return workspace(appendage, self.plan(), slices, editing, motion=not ui.motionSection.collapsed)
         atrium, ct = ui.atriumSelector.currentNode(), ui.ctSelector.currentNode()
-        if atrium is not None and atrium.IsA("vtkMRMLLabelMapVolumeNode"):
+        if atrium is not None and atrium.IsA("vtkMRMLVolumeNode"):
             return Workspace(scan=ct or atrium, overlay=[atrium, landmarks])
         return Workspace(shown=[atrium, atrium and landmarks], view="AP", scan=ct) if atrium or ct else None
 

@@ -35,8 +35,7 @@ from LATInterpolationLib.scene.arrays import OFFSET, STATUS
 from LATInterpolationLib.scene.imports import MODEL
 from LATInterpolationLib.scene.measures import histogram
 from LATInterpolationLib.scene.nodes import set_cloud
-from LATInterpolationLib.scene.results import map_scale
-from LATInterpolationLib.scene.scales import STATUS_SCALE, shown_array, shown_where
+from LATInterpolationLib.scene.scales import STATUS_SCALE, map_scale, shown_array, shown_where
 from LATInterpolationLib.settings import ATRIUM, Settings
 from LATInterpolationLib.voltage.low_voltage import threshold_mv
 

@@ -24,8 +24,8 @@ from CardiacEPCore.summary import Summary
 from LATInterpolationLib.activation.points import Points
 from LATInterpolationLib.io import AblationTags, ExportedMap, Study, read_points
 from LATInterpolationLib.scene import nodes, signals
-from LATInterpolationLib.scene.scales import first_present, scale_of
-from LATInterpolationLib.settings import DisplaySettings
+from LATInterpolationLib.scene.scales import first_present, map_scale
+from LATInterpolationLib.settings import Settings
 
 EXPORT, TAGS = "lat.export", "lat.tags"
 FURTHEST_TAGS_MM = 10.0
@@ -92,7 +92,7 @@ def add_map(
         model = set_model(run.node("surface", MODEL, name), exported.surface, exported.values)
         nodes.set_frame(model, study.file_to_ras, study.frame_known)
         if array := first_present(exported.values):
-            colour_by(model, array, scale_of(array, exported.values[array], DisplaySettings()))
+            colour_by(model, array, map_scale(exported.values, array, Settings()))
         if len(points):
             cloud = run.node("points", MODEL, f"{name} points")
             fill_points(cloud, points, exported.points.unplaced, [*exported.points.notes, *unread])

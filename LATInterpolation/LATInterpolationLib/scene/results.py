@@ -28,12 +28,11 @@ from LATInterpolationLib.activation.mapping import (
     EARLIEST_REGION,
     LAT,
     UNIPOLAR,
-    VOLTAGE_MAPPED,
 )
 from LATInterpolationLib.activation.points import Points, Status, Use
 from LATInterpolationLib.scene import measures, nodes
 from LATInterpolationLib.scene.arrays import OFFSET, STATUS
-from LATInterpolationLib.scene.scales import choice_of, scale_of, shown_array, shown_where
+from LATInterpolationLib.scene.scales import choice_of, map_scale, shown_array
 from LATInterpolationLib.settings import ATRIUM, CompareSettings, Settings
 from LATInterpolationLib.voltage.low_voltage import LowVoltage, threshold_mv
 
@@ -308,7 +307,7 @@ class MapResult(SurfaceResult, ClippedResult):
             f"{data['unplaced']} rows of the points have no position, and were left out.": data["unplaced"],
             f"{len(data['edited_points'])} of the points were edited after import.": data["edited_points"],
         }
-        doubts = anatomy.verdict.cautions() if self.cut_nodes else []
+        doubts = self.cut_cautions() if self.cut_nodes else []
         applying = [text for text, applies in cautions.items() if applies]
         return [*super().cautions(), *doubts, *applying, *(anatomy.notes if self.cut_nodes else ()), *data["notes"]]
 
@@ -351,8 +350,3 @@ class ComparisonResult(Result):
             f"The map has too few times to draw {', '.join(map(str, sorted(left_out)))} samples.": left_out,
         }
         return [*super().cautions(), *(text for text, applies in cautions.items() if applies)]
-
-
-def map_scale(arrays: dict[str, AnyArray], name: str, settings: Settings) -> ColourScale:
-    low_mv = threshold_mv(settings, name.lower()) if name in VOLTAGE_MAPPED else None
-    return scale_of(name, arrays[name][shown_where(arrays, name)], settings, low_mv)

@@ -21,7 +21,8 @@ from LATInterpolationLib.activation.mapping import (
     mask_of,
 )
 from LATInterpolationLib.activation.points import Status
-from LATInterpolationLib.settings import SHOWN, DisplaySettings
+from LATInterpolationLib.settings import SHOWN, DisplaySettings, Settings
+from LATInterpolationLib.voltage.low_voltage import threshold_mv
 
 _ARRAYS = dict(zip(SHOWN, (LAT, LAT_SD, VELOCITY, BIPOLAR, UNIPOLAR, DISTANCE, CROWDING), strict=False))
 RAINBOW = ("#ff0000", "#ffa500", "#ffff00", "#00d000", "#00ffff", "#0000ff", "#c000ff")
@@ -94,3 +95,8 @@ def scale_of(name: str, values: FloatArray, settings: DisplaySettings, low_mv: f
     return ColourScale(
         _TITLES[name], 0, min(high, 2.0) if name == VELOCITY else high, "magma" if name == VELOCITY else "cividis"
     )
+
+
+def map_scale(arrays: Mapping[str, AnyArray], name: str, settings: Settings) -> ColourScale:
+    low_mv = threshold_mv(settings, name.lower()) if name in VOLTAGE_MAPPED else None
+    return scale_of(name, arrays[name][shown_where(arrays, name)], settings, low_mv)

@@ -1,5 +1,6 @@
 """The panel."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -111,7 +112,9 @@ class LATInterpolationWidget(Panel):
         from CardiacEPCore.scene.views.workspace import Workspace
 
         if result := self._opened() or self.result:
-            return self.logic.workspace(result, cuts=not self.ui.cutsSection.collapsed and self.cuts.showBox.checked)
+            own = self.logic.workspace(result, cuts=not self.ui.cutsSection.collapsed and self.cuts.showBox.checked)
+            curve = self.ui.regionSelector.currentNode()
+            return replace(own, shown=[*own.shown, curve]) if own and own.shown else own
         surface, points = self.inputs()
         shapes = [surface, points if points and points.IsA("vtkMRMLDisplayableNode") else None]
         return Workspace(shown=shapes, framed=[surface]) if surface else self.logic.latestWorkspace()

@@ -149,6 +149,13 @@ def take_wanted_layout(scene: Any) -> None:
         node.SetViewArrangement(int(wanted))
 
 
+def leave_own_layout(scene: Any) -> None:
+    """Slicer keeps the layout of a closed scene, and the next scan would have no view to show in."""
+    node = layout_node(scene)
+    if _FIRST_NUMBER <= node.GetViewArrangement() <= Layout(len(LINKED_VIEWS), len(SLICE_VIEWS), MAX_CHARTS, 1).number:
+        node.SetViewArrangement(node.SlicerLayoutFourUpView)
+
+
 def view_node(scene: Any, class_name: str, name: str) -> Any:
     """Return a view's node, or its camera or slice composite node, adding it as the desktop would."""
     node = scene.GetSingletonNode(name, class_name)

@@ -90,6 +90,7 @@ def show(scene: Scene, workspace: Workspace, *, arriving: bool = True, reset: bo
     if arriving or entering or now["contents"] != before.get("contents"):
         _fill_views(scene, workspace)
     _show_shapes(scene, workspace, entering=entering)
+    _stop_hidden_movies(scene)
     points = workspace.points()
     if workspace.shown and len(points):
         now |= _aim_cameras(scene, workspace, points, before)
@@ -134,6 +135,9 @@ def _aim_cameras(scene: Scene, workspace: Workspace, points: FloatArray, before:
     if (last, before.get("linked")) != (workspace.name, workspace.linked):
         for other in nodes[1:]:
             cameras.copy_pose(nodes[0], other)
+    for camera in nodes:
+        # A shape may have come into view nearer or further than those that the camera was set for.
+        camera.ResetClippingRange()
     return {"framings": framings, "camera": workspace.name, "linked": workspace.linked}
 
 
@@ -147,7 +151,7 @@ def _fill_views(scene: Scene, workspace: Workspace) -> None:
     for name in LINKED_VIEWS[: workspace.layout.three_d]:
         _style(view_node(scene, "vtkMRMLViewNode", name), workspace)
     if workspace.scan:
-        labels = next((node for node in workspace.overlay if node and node.IsA("vtkMRMLLabelMapVolumeNode")), None)
+        labels = next((node for node in workspace.overlay if node and node.IsA("vtkMRMLVolumeNode")), None)
         show_scan(scene, workspace.scan, labels)
     for number, chart in enumerate(filter(None, workspace.charts), 1):
         view_node(scene, "vtkMRMLPlotViewNode", f"PlotView{number}").SetPlotChartNodeID(chart.GetID())
@@ -205,6 +209,15 @@ def _show_shapes(scene: Scene, workspace: Workspace, *, entering: bool) -> None:
             fit_legend(legend, workspace.layout.view_width)
             if not legend.GetNumberOfViewNodeIDs():
                 legend.AddViewNodeID(view_node(scene, "vtkMRMLViewNode", LINKED_VIEWS[0]).GetID())
+
+
+def _stop_hidden_movies(scene: Scene) -> None:
+    """A movie would play on out of sight, and slow everything else."""
+    for browser in nodes_of(scene, "vtkMRMLSequenceBrowserNode"):
+        if browser.GetPlaybackActive() and browser.GetAttribute(LOADED):
+            moving = browser.GetProxyNode(browser.GetMasterSequenceNode())
+            if moving and moving.IsA("vtkMRMLModelNode") and not moving.GetDisplayVisibility():
+                browser.SetPlaybackActive(False)
 
 
 def _show_segmentation(node: Node, *, in_3d: bool) -> None:
