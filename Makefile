@@ -6,10 +6,14 @@ REQUIREMENTS := pyproject.toml requirements-headless.txt CardiacEPSuite/CardiacE
 # Qt for the panels; Mesa's EGL, which draws Slicer's views without a display.
 SYSTEM_PACKAGES := libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0 libxkbcommon0 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core
 
+# For test-desktop: the folders that Slicer loads the modules from, and where its pictures and report go.
+MODULES ?= $(patsubst %/CMakeLists.txt,%,$(wildcard */CMakeLists.txt))
+SCREENSHOTS ?= screenshots
+
 # Tests start many interpreters, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slicer-5.10 bench cmake pictures system-packages
+.PHONY: demo test test-desktop test-slicer-5.10 bench cmake pictures system-packages
 
 demo: .venv/installed
 	$(BIN)/cardiac-ep demo --out demo
@@ -20,6 +24,14 @@ test: system-packages
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+test-desktop:
+	@test -n "$(SLICER)" || { echo "Name Slicer's launcher: make test-desktop SLICER=/path/to/Slicer"; exit 2; }
+	rm -f "$(SCREENSHOTS)/report.txt"
+	SCREENSHOTS="$(abspath $(SCREENSHOTS))" "$(SLICER)" --no-splash --testing \
+		--python-script "$(CURDIR)/Testing/application/run.py" \
+		--additional-module-paths $(foreach folder,$(MODULES),"$(abspath $(folder))"); \
+		status=$$?; cat "$(SCREENSHOTS)/report.txt" && exit $$status
 
 test-slicer-5.10:
 	python3.12 -m venv .venv-5.10
@@ -32,9 +44,9 @@ bench: .venv/installed-dev
 cmake:
 	$(PYTHON) tools/cmake_lists.py
 
-pictures: system-packages
+pictures: system-packages test-desktop
 	$(BIN)/python tools/icons.py
-	$(BIN)/python tools/screenshots.py
+	cp $(patsubst docs/images/%,"$(SCREENSHOTS)/%",$(wildcard docs/images/*.png)) docs/images
 
 .venv/installed: $(REQUIREMENTS)
 	test -d .venv || $(PYTHON) -m venv .venv

@@ -58,6 +58,23 @@ def test_a_first_click_installs_that_modules_packages_and_only_with_consent(desk
     assert (lacking, done) == ({"wfdb", "scikit-learn", "ecgdatakit"}, [True])
 
 
+def test_a_panel_says_that_it_lacks_packages_until_they_are_there(desktop, lacking):
+    lacking.add("wfdb")
+    notice = desktop.open("AblationPredictor").installNotice
+    assert notice.visible
+    desktop.click(notice)
+    assert not lacking and not notice.visible
+
+
+def test_the_home_panel_stops_asking_for_what_any_click_installed(desktop, lacking):
+    lacking.add("Jinja2")
+    ui = desktop.open(HOME).ui
+    assert ui.requirementsSection.visible
+    desktop.answers.append("")
+    desktop.click(ui.tagsButton)
+    assert not ui.requirementsSection.visible
+
+
 def test_a_readers_package_is_offered_when_a_file_needs_it(desktop, lacking):
     from CardiacEPCore.ui.installing import run_installing
 

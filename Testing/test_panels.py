@@ -3,11 +3,13 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import vtk
 
 from CardiacEPCore import sample
 from CardiacEPCore.errors import Cancelled
+from CardiacEPCore.geometry import polydata
 from CardiacEPCore.scene.host import save_scene
 from CardiacEPCore.scene.masks import set_segments
 from CardiacEPCore.scene.writing import set_model, set_volume
@@ -130,3 +132,39 @@ def test_a_panel_takes_up_a_result_that_a_script_made(desktop, scene):
     assert (panel.ui.surfaceSelector.currentNode(), panel.ui.pointsSelector.currentNode()) == (surface, points)
     assert not panel.settings().auto_cut
     assert "Activation takes" in panel.finding.text
+
+
+def test_the_views_wait_while_a_click_changes_the_scene(desktop, scene):
+    panel, pauses = desktop.open("LATInterpolation"), []
+    tag = scene.AddObserver(scene.NodeAddedEvent, lambda *_: pauses.append(desktop.pauses))
+    desktop.click(panel.ui.sampleButton)
+    scene.RemoveObserver(tag)
+    assert set(pauses) == {1} and desktop.pauses == 0
+
+
+def test_a_mask_that_slicer_loaded_as_a_plain_volume_is_a_cavity_and_no_scan(desktop, scene):
+    mask = sample.cavity(3)
+    noise = np.random.default_rng(0).integers(0, 200, mask.array.shape, "u1")
+    cavity, scan = (
+        set_volume(scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name), mask.like(values))
+        for name, values in (("cavity", mask.array * np.uint8(255)), ("lge", noise))
+    )
+    home = desktop.open("CardiacEPSuite").ui
+    assert home.statusFibrosisSegmentationLabel.text == "Ready: lge."
+    desktop.click(home.openFibrosisSegmentationButton)
+    ui = desktop.open("FibrosisSegmentation").ui
+    assert (ui.imageSelector.currentNode(), ui.cavitySelector.currentNode()) == (scan, cavity)
+    desktop.click(desktop.open("CardiacEPSuite").ui.openLAAOPlannerButton)
+    assert desktop.open("LAAOPlanner").ui.atriumSelector.currentNode() is cavity
+
+
+def test_a_maps_movie_and_curve_stay_behind_with_it(desktop, scene):
+    panel = desktop.open("LATInterpolation")
+    for button in (panel.ui.sampleButton, panel.ui.applyButton, panel.ui.drawButton, panel.ui.movieButton):
+        desktop.click(button)
+    browser, curve = panel.result.outputs()["browser"], panel.ui.regionSelector.currentNode()
+    assert browser.GetPlaybackActive() and curve.GetDisplayVisibility()
+    # The curve hands every array of its surface to a calculator, as a variable.
+    assert all(map(str.isidentifier, polydata.point_arrays(panel.result.model.GetPolyData())))
+    desktop.click(desktop.open("ECGInverse").ui.sampleButton)
+    assert not browser.GetPlaybackActive() and not curve.GetDisplayVisibility()

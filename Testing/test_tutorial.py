@@ -5,17 +5,15 @@ import dataclasses
 import pytest
 import slicer
 
-from CardiacEPCore.scene.host import load_scene, make_scene, save_scene
+from CardiacEPCore.scene.host import load_scene, make_scene, nodes_of, save_scene
 from CardiacEPCore.summary import MOST_FIGURES
 from host import Desktop
 from host.views import render
-from support.tutorial import HOME, STEPS, walk
+from support.tutorial import HOME, LEGENDS, STEPS, finding_of, walk
 
 SIZE = (780, 540)
 PANEL_PIXELS = 900
 RESULTS = [*STEPS, "joint", "linked", "gaps", "study"]
-SURFACES = {"fibrosis": 1, "fibrosis-after": 1, "map": 1, "plan": 1, "joint": 1, "linked": 4, "gaps": 0}
-"""The steps whose result is a shape, and how many of their 3D views are coloured by a scale."""
 
 
 @dataclasses.dataclass
@@ -36,9 +34,16 @@ def look(desktop, panel, others):
     screen = render(slicer.mrmlScene, subject=workspace.framed or workspace.shown[:1], size=SIZE)
     markups = [node for node in screen.shapes if node.IsA("vtkMRMLMarkupsNode")]
     handles = [node for node in markups if node.GetDisplayNode().GetHandlesInteractive()]
-    owner = {HOME: "joint", "AblationPredictor": "results"}.get(panel.moduleName)
-    finding = (getattr(panel, owner) if owner else panel).finding.finding
+    finding = finding_of(panel).finding
     return Seen(screen, workspace, desktop.height(panel), desktop.squeezed(panel), finding, handles, set(others))
+
+
+def data_tree(scene):
+    """Return the classes of the charts' series and the colour tables that the Data module would list."""
+    excluded = slicer.vtkMRMLSubjectHierarchyConstants.GetSubjectHierarchyExcludeFromTreeAttributeName()
+    helpers = [*nodes_of(scene, "vtkMRMLPlotSeriesNode"), *nodes_of(scene, "vtkMRMLColorTableNode")]
+    assert helpers
+    return {node.GetClassName() for node in helpers if not (node.GetHideFromEditors() or node.GetAttribute(excluded))}
 
 
 @pytest.fixture(scope="module")
@@ -57,12 +62,16 @@ def seen(tmp_path_factory):
         desktop.click(desktop.open("LATInterpolation").viewButtons["LAO"])
         steps["LAO"] = slicer.mrmlScene.GetSingletonNode("1", "vtkMRMLCameraNode").GetCamera().GetViewPlaneNormal()
         desktop.open(HOME)
+        steps["data tree"] = data_tree(slicer.mrmlScene)
+        save_scene(slicer.mrmlScene, folder / "whole.mrb")
+        load_scene(folder / "whole.mrb", slicer.mrmlScene)
+        steps["home reopened"] = finding_of(desktop.open(HOME)).finding
         desktop.close()
         steps["reopened"] = render(load_scene(folder / "scene.mrb"), size=SIZE)
         yield steps
 
 
-@pytest.mark.parametrize("step", ["patient", *SURFACES])
+@pytest.mark.parametrize("step", ["patient", *LEGENDS])
 def test_the_result_spans_half_the_view_with_little_in_front_of_it(seen, step):
     screen = seen[step].screen
     assert screen.span >= 0.5
@@ -72,10 +81,10 @@ def test_the_result_spans_half_the_view_with_little_in_front_of_it(seen, step):
     assert len(seen[step].handles) <= 1
 
 
-@pytest.mark.parametrize("step", SURFACES)
+@pytest.mark.parametrize("step", LEGENDS)
 def test_each_3d_view_has_one_legend_and_no_other_view_has_any(seen, step):
     legends = seen[step].screen.legends
-    assert [len(titles) for titles in legends.values()] == [1] * SURFACES[step]
+    assert [len(titles) for titles in legends.values()] == [1] * LEGENDS[step]
     assert not legends.keys() & {"Red", "Green", "Yellow"}
 
 
@@ -118,3 +127,8 @@ def test_a_saved_scene_opens_as_it_was_left(seen):
     assert (after.views, after.legends) == (before.views, before.legends)
     assert [node.GetName() for node in after.shapes] == [node.GetName() for node in before.shapes]
     assert after.span >= 0.5
+    assert seen["home reopened"].sentence == seen["gaps"].finding.sentence
+
+
+def test_the_data_module_lists_no_helpers(seen):
+    assert not seen["data tree"]

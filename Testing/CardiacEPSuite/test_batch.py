@@ -316,6 +316,7 @@ def test_a_scheduler_that_does_not_answer(manifest, cardiac_ep, tmp_path, monkey
 def test_from_the_panel(manifest, desktop, scene, tmp_path):
     section, out = desktop.open("CardiacEPSuite").cohort, tmp_path / "out"
     ui = section.ui
+    ui.cohortSection.collapsed = False
     assert "Choose a manifest" in desktop.click(ui.runCohortButton, fails=True)
     ui.manifestPath.currentPath = str(manifest("case,ecg", "A,60.csv", "B,absent.csv"))
     ui.resultsPath.currentPath = str(out)
@@ -323,6 +324,7 @@ def test_from_the_panel(manifest, desktop, scene, tmp_path):
     desktop.click(ui.runCohortButton)
     assert "B failed: The file in line 3" in section.finding.text
     assert scene.GetFirstNodeByName("Cohort").GetCellText(0, 1) == "done"
+    assert desktop.render().tables == [scene.GetFirstNodeByName("Cohort")]
     assert json.loads((out / "summary.json").read_text())["done"] == 1
     desktop.click(ui.cohortReportButton)
     assert desktop.opened == [str(out / "report.html")]

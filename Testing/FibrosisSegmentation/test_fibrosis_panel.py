@@ -116,3 +116,15 @@ def test_an_installed_segmenter_is_offered(desktop):
     assert list(buttons) == ["SlicerNNInteractive"]
     desktop.click(buttons["SlicerNNInteractive"])
     assert desktop.selected == ["SlicerNNInteractive"]
+
+
+def test_a_cut_that_no_longer_parts_its_vein_is_named(desktop, panel, scene):
+    image, cavity = as_node(scene, atrium().image, "LGE"), as_node(scene, atrium().cavity)
+    result = panel.logic.segment(image, cavity, cuts=true_cuts())
+    panel.chooseInputs(image=image, cavity=cavity)
+    desktop.settle()
+    assert "all round" not in panel.finding.text
+    vein, node = result.cuts[0], result.cut_nodes[0]
+    node.SetCenterWorld((vein.centre + vein.radius_mm * vein.axes[0]).tolist())
+    desktop.settle()
+    assert f"count as body: {vein.name}." in panel.finding.text

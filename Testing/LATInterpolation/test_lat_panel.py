@@ -159,3 +159,14 @@ def test_dropped_folders_and_locked_archives_load(desktop, panel, tmp_path):
     panel.ui.pointBox.value = 1
     desktop.settle()
     assert "Point" in panel.workspace().charts[0].GetTitle()
+
+
+def test_an_import_is_drawn_on_the_voltage_scale_and_without_black_faces(desktop, tmp_path):
+    truth = mapping_exports.Truth()
+    truth.lat[:], truth.bipolar[:] = -10000, 0.03
+    mapping_exports.carto_mesh(tmp_path / "scar.mesh", truth)
+    model = desktop.open("LATInterpolation").openExport(tmp_path / "scar.mesh")[0]
+    assert model.GetDisplayNode().GetActiveScalarName() == "Bipolar"
+    assert model.GetDisplayNode().GetScalarRange()[1] > 0.5, "dense scar would be purple, like healthy wall"
+    # A convex hull's faces are wound either way.
+    assert model.GetPolyData().GetPointData().GetNormals() is None

@@ -1,4 +1,4 @@
-"""The manual's tutorial, as clicks on the desktop's stand-in."""
+"""The manual's tutorial, as clicks in the application or in its stand-in."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,13 @@ STEPS = {
     "plan": "LAAOPlanner",
     "ecg": "ECGInverse",
 }
+LEGENDS = {"fibrosis": 1, "fibrosis-after": 1, "map": 1, "plan": 1, "joint": 1, "linked": 4, "gaps": 0}
+"""The steps whose result is a shape, and how many of their 3D views are coloured by a scale."""
+
+
+def finding_of(panel):
+    owner = {HOME: "joint", "AblationPredictor": "results"}.get(panel.moduleName)
+    return (getattr(panel, owner) if owner else panel).finding
 
 
 def walk(desktop) -> Iterator[tuple]:

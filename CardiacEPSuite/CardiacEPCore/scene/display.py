@@ -9,6 +9,7 @@ from vtkmodules.vtkFiltersCore import vtkAssignAttribute
 from CardiacEPCore.arrays import BoolArray
 from CardiacEPCore.colours import NO_VALUE, ColourScale
 from CardiacEPCore.geometry import polydata
+from CardiacEPCore.scene.hierarchy import keep_out_of_tree
 from CardiacEPCore.scene.host import Node, remove_node
 from CardiacEPCore.scene.reading import DISPLAY_PREFIX
 from CardiacEPCore.scene.views.legends import legend_of, set_legend
@@ -27,7 +28,7 @@ def _set_colours(display: Node, scale: ColourScale, array: str, location: int) -
         table.SetTypeToUser()
         # The Save dialog writes no file for a hidden node, and the colours would come back black.
         table.SetHideFromEditors(False)
-        table.SetAttribute("SubjectHierarchy.ExcludeFromTree", "1")
+        keep_out_of_tree(table)
         display.GetScene().AddNode(table)
         display.SetNodeReferenceID(COLOURS, table.GetID())
         # Under the headlight alone, a slope would be far darker than the legend's colour.

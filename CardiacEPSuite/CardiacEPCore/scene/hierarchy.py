@@ -1,5 +1,7 @@
 """Where nodes stand in the subject hierarchy: under which patient and study."""
 
+import slicer
+
 from CardiacEPCore.scene.host import Node
 
 
@@ -20,6 +22,11 @@ def ancestor(node: Node, level: str) -> int:
             return item
         item = hierarchy.GetItemParent(item)
     return 0
+
+
+def keep_out_of_tree(node: Node) -> None:
+    """Hide a helper from the Data module. Unlike a node that is hidden from editors, it is still saved."""
+    node.SetAttribute(slicer.vtkMRMLSubjectHierarchyConstants.GetSubjectHierarchyExcludeFromTreeAttributeName(), "1")
 
 
 def file_under(node: Node, parent: int) -> None:

@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike
 
 from CardiacEPCore.arrays import FloatArray
+from CardiacEPCore.scene.hierarchy import keep_out_of_tree
 from CardiacEPCore.scene.host import Node, Scene, nodes_of, remove_node
 from CardiacEPCore.scene.writing import set_table
 
@@ -84,7 +85,7 @@ class Chart:
 def _add_part(chart: Node, class_name: str) -> Node:
     part = getattr(slicer, class_name)()
     part.SetName(chart.GetName())
-    part.SetAttribute("SubjectHierarchy.ExcludeFromTree", "1")
+    keep_out_of_tree(part)
     chart.GetScene().AddNode(part)
     chart.AddNodeReferenceID(PARTS, part.GetID())
     return part
