@@ -23,6 +23,7 @@ class CardiacEPSuite(SuiteModule, ScriptedLoadableModule):
         "Shows what the scene holds and opens each module on it. Joins one patient's scans, maps and ECG into one "
         "surface, one row of figures and one report, and runs cohorts."
     )
+    ACKNOWLEDGEMENT = _("Each module names the paper that it builds on.")
 
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)

@@ -21,6 +21,7 @@ class ECGInverse(SuiteModule, ScriptedLoadableModule):
         "repolarisation wave (Ta) with credible bands, or the f-waves of fibrillation and flutter. Under the QRS and "
         "the ST segment, Ta is an extrapolation unless the atria and the ventricles beat independently."
     )
+    ACKNOWLEDGEMENT = _("It builds on “Retrieving hidden atrial repolarization waves from standard surface ECGs”.")
 
 
 class ECGInverseTest(SelfTest):

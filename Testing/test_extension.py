@@ -58,6 +58,7 @@ def test_each_module_describes_itself_and_passes_its_self_test(desktop, name):
     module = desktop.module(name)
     assert module.parent.categories == ["Cardiac Electrophysiology"]
     assert NOTICE in module.parent.helpText
+    assert module.parent.acknowledgementText, "Slicer's generic test of every module asks for one"
     assert Path(module.resourcePath(f"Icons/{name}.png")).is_file()
     assert getattr(sys.modules[name], f"{name}Logic").__name__ == f"{name}Logic"
     assert not hasattr(sys.modules[name], f"{name}FileWriter")

@@ -134,12 +134,13 @@ def test_a_panel_takes_up_a_result_that_a_script_made(desktop, scene):
     assert "Activation takes" in panel.finding.text
 
 
-def test_the_views_wait_while_a_click_changes_the_scene(desktop, scene):
+def test_the_views_wait_while_a_click_or_a_script_changes_the_scene(desktop, scene):
     panel, pauses = desktop.open("LATInterpolation"), []
     tag = scene.AddObserver(scene.NodeAddedEvent, lambda *_: pauses.append(desktop.pauses))
     desktop.click(panel.ui.sampleButton)
+    panel.logic.show(panel.logic.interpolate(*panel.inputs()))
     scene.RemoveObserver(tag)
-    assert set(pauses) == {1} and desktop.pauses == 0
+    assert min(pauses) > 0 and desktop.pauses == 0
 
 
 def test_a_mask_that_slicer_loaded_as_a_plain_volume_is_a_cavity_and_no_scan(desktop, scene):

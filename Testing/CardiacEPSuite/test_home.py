@@ -326,6 +326,11 @@ def test_the_panel_leads_from_the_scene_to_linked_views_pictures_and_the_row(apa
     desktop.click(ui.adjustButton)
     assert "from the image" in panel.joint.finding.text
     assert apart.patient.registrations()[0].transform.GetDisplayNode().GetEditorVisibility()
+    fit, before = apart.patient.registrations()[0], panel.joint.finding.finding.sentence
+    pose = fit.matrix
+    fit.transform.SetMatrixTransformToParent(vtk_matrix(pose + 6 * np.eye(4, k=3)))
+    desktop.settle(lambda: panel.joint.finding.finding.sentence != before, seconds=30)
+    fit.transform.SetMatrixTransformToParent(vtk_matrix(pose))
     assert "Place a list" in desktop.click(ui.landmarksButton, fails=True)
 
     ui.rowPath.currentPath, ui.patientEdit.text = str(tmp_path / "rows.csv"), "P01"

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,11 @@ def desktop_launcher() -> str | None:
     app = getattr(slicer, "app", None)
     # On macOS, Slicer has no launcher and is started directly.
     return (app and (app.launcherExecutableFilePath or app.applicationFilePath())) or None
+
+
+def views_paused() -> AbstractContextManager[None]:
+    """Have the desktop's views wait. Slicer would draw them all again for nearly every change to a node."""
+    return slicer.util.RenderBlocker() if getattr(slicer, "app", None) else nullcontext()
 
 
 @contextmanager

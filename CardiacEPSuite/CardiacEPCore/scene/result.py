@@ -9,7 +9,7 @@ from CardiacEPCore import __version__
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.scene.fingerprint import fingerprint
 from CardiacEPCore.scene.hierarchy import ancestor, children, file_under
-from CardiacEPCore.scene.host import Node, Scene, nodes_of, remove_node
+from CardiacEPCore.scene.host import Node, Scene, nodes_of, remove_node, views_paused
 from CardiacEPCore.scene.input_state import changed_roles, state_of
 from CardiacEPCore.scene.loading import add_node
 from CardiacEPCore.summary import Summary, to_json
@@ -42,7 +42,8 @@ def all_or_nothing(scene: Scene) -> Iterator[None]:
     root = hierarchy.GetSceneItemID()
     items_before = set(children(hierarchy, root))
     try:
-        yield
+        with views_paused():
+            yield
     except BaseException:
         for node in nodes_of(scene):
             if node.GetID() not in before and not node.GetSingletonTag():
@@ -254,7 +255,7 @@ class Recording:
             folder = hierarchy.CreateFolderItem(self._study() or hierarchy.GetSceneItemID(), self.result.title)
             hierarchy.SetItemAttribute(folder, ROLE, self.result.title)
             self.result.record.SetParameter("folder", self.result.title)
-        for role in nodes.keys() & self._written.keys():
+        for role in filter(nodes.__contains__, self._written):
             file_under(nodes[role], folder)
 
     def _study(self) -> int:

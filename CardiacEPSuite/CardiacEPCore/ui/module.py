@@ -31,7 +31,7 @@ class SuiteModule(ScriptedLoadableModule):
 
     TITLE: ClassVar[str]
     HELP: ClassVar[str]
-    ACKNOWLEDGEMENT: ClassVar[str] = ""
+    ACKNOWLEDGEMENT: ClassVar[str]
 
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 
 from CardiacEPCore.errors import InputError
 from CardiacEPCore.ui.cuts import CutsSection
 from CardiacEPCore.ui.finding import FindingView
-from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog
+from CardiacEPCore.ui.jobs import busy_dialog, progress_dialog, single_shot
 from CardiacEPCore.ui.panel import Panel
 from CardiacEPCore.ui.segments import SegmentPicker
 
@@ -21,6 +22,7 @@ _ARRAYS = {
 }
 _JOINT, _REGISTRATION = "suite.joint", "suite.registration"
 _CHOSEN = "result"
+_REST_MS = 300
 
 
 class JointSection:
@@ -32,7 +34,8 @@ class JointSection:
         ui = self._ui
         self.finding = FindingView(panel, ui.findingPlace)
         self._segment = SegmentPicker(panel, ui.imageSelector, ui.imageSegmentBox, ui.imageSegmentLabel)
-        self.cuts = CutsSection(panel, ui.imageCutsSection.layout(), self._findCuts, panel.refreshLater, restMs=300)
+        self.cuts = CutsSection(panel, ui.imageCutsSection.layout(), self._findCuts, panel.refreshLater, _REST_MS)
+        self._rest = single_shot(panel.refreshLater)
         for button, action in (
             (ui.applyButton, self._apply),
             (ui.linkButton, lambda: panel.logic.linkViews(self.result)),
@@ -46,6 +49,10 @@ class JointSection:
         ui.arrayBox.connect("activated(int)", lambda *_: panel.later(self._colour))
         ui.tableBox.connect("clicked()", lambda: panel.later(self._showTable))
         ui.imageCutsSection.connect("contentsCollapsed(bool)", self._cutsFolded)
+
+    def stop(self) -> None:
+        self._rest.stop()
+        self.cuts.timer.stop()
 
     @property
     def result(self) -> Any:
@@ -107,6 +114,9 @@ class JointSection:
             ui.resultBox.currentIndex = results.index(chosen) if chosen in results else 0
         ui.resultBox.enabled = bool(results)
         ui.adjustButton.enabled = ui.refineButton.enabled = bool(patient.registrations())
+        poses = filter(None, (fit.outputs().get("transform") for fit in patient.registrations()))
+        moved = slicer.vtkMRMLTransformNode.TransformModifiedEvent
+        self._panel.observe("poses", poses, [moved], lambda: self._rest.start(_REST_MS))
         ui.imageCutsSection.visible = bool(patient.atria())
         self.cuts.show(next(reversed(patient.atria()), None))
 

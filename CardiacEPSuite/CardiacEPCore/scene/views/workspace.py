@@ -10,7 +10,7 @@ import slicer
 
 from CardiacEPCore.arrays import FloatArray
 from CardiacEPCore.geometry.viewpoints import VIEWS, View, view_axes
-from CardiacEPCore.scene.host import Node, Scene, nodes_of
+from CardiacEPCore.scene.host import Node, Scene, nodes_of, views_paused
 from CardiacEPCore.scene.loading import LOADED
 from CardiacEPCore.scene.result import ROLE, Result
 from CardiacEPCore.scene.views import cameras
@@ -80,8 +80,12 @@ def show(scene: Scene, workspace: Workspace, *, arriving: bool = True, reset: bo
     Without `arriving`, as after an edit, a layout, scan or chart that the user chose stays. The camera and slices move
     only for another workspace or another request, or with `reset`.
     """
-    if not workspace.name:
-        return
+    if workspace.name:
+        with views_paused():
+            _bring_views_to(scene, workspace, arriving=arriving, reset=reset)
+
+
+def _bring_views_to(scene: Scene, workspace: Workspace, *, arriving: bool, reset: bool) -> None:
     record = layout_node(scene)
     before = {} if reset else json.loads(record.GetAttribute(_SHOWN) or "{}")
     contents = [node and node.GetID() for node in (workspace.scan, *workspace.charts, workspace.table)]
