@@ -169,3 +169,11 @@ def test_a_maps_movie_and_curve_stay_behind_with_it(desktop, scene):
     assert all(map(str.isidentifier, polydata.point_arrays(panel.result.model.GetPolyData())))
     desktop.click(desktop.open("ECGInverse").ui.sampleButton)
     assert not browser.GetPlaybackActive() and not curve.GetDisplayVisibility()
+
+
+def test_nothing_runs_for_a_panel_that_has_gone(desktop):
+    panel, done = desktop.open("ECGInverse"), []
+    panel.cleanup()
+    panel.later(lambda: done.append(True))
+    desktop.settle()
+    assert not done

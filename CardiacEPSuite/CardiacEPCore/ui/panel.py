@@ -64,7 +64,7 @@ class Panel(ScriptedLoadableModuleWidget):
         self._observations: dict[str, list[tuple[Any, int]]] = {}
         self._pending: dict[Callable[[], object], None] = {}
         self._timer = single_shot(self._runPending)
-        self._entered = False
+        self._entered = self._closed = False
         self._height = keep_full_height(self.parent)
         self.viewButtons = self._addViewButtons()
         self.installNotice = self._addInstallNotice()
@@ -179,6 +179,7 @@ class Panel(ScriptedLoadableModuleWidget):
 
     def cleanup(self) -> None:
         self._timer.stop()
+        self._closed = True
         for name in list(self._observations):
             self.observe(name, [], [], self._refresh)
         self._entered = False
@@ -239,9 +240,10 @@ class Panel(ScriptedLoadableModuleWidget):
                 return
 
     def later(self, action: Callable[[], object]) -> None:
-        """Call once when Qt is next idle, however often this is asked before then."""
-        self._pending[action] = None
-        self._timer.start(0)
+        """Call once when Qt is next idle, however often asked. A section's timer may outlive the panel."""
+        if not self._closed:
+            self._pending[action] = None
+            self._timer.start(0)
 
     def _runPending(self) -> None:
         if is_busy():

@@ -50,10 +50,6 @@ class JointSection:
         ui.tableBox.connect("clicked()", lambda: panel.later(self._showTable))
         ui.imageCutsSection.connect("contentsCollapsed(bool)", self._cutsFolded)
 
-    def stop(self) -> None:
-        self._rest.stop()
-        self.cuts.timer.stop()
-
     @property
     def result(self) -> Any:
         """The chosen result, or None."""

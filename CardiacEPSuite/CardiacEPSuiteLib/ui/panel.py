@@ -63,10 +63,6 @@ class CardiacEPSuiteWidget(Panel):
         # Other panels add many nodes, which this one need not follow while it is out of sight.
         self.observe("additions", [], [], self._refresh)
 
-    def cleanup(self) -> None:
-        self.joint.stop()
-        super().cleanup()
-
     def showRequirements(self, met: bool) -> None:
         """This panel has a section for them, in place of the notice."""
         if met != self._met:

@@ -65,11 +65,6 @@ class LATInterpolationWidget(Panel):
         ):
             self.onClick(button, action)
 
-    def cleanup(self) -> None:
-        self.cuts.timer.stop()
-        self.region.timer.stop()
-        super().cleanup()
-
     def inputs(self) -> tuple[Any, Any]:
         return self.ui.surfaceSelector.currentNode(), self.ui.pointsSelector.currentNode()
 
