@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -42,3 +44,12 @@ def test_missing_torch_names_the_cure(monkeypatch):
     monkeypatch.setattr(torch_support, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"The network needs PyTorch.*PyTorch extension"):
         torch_support.require_torch("The network")
+
+
+@pytest.mark.parametrize(("libraries", "kept_out"), [("/usr/lib/libLLVM-15.so.1", True), ("/usr/lib/libGL.so", False)])
+def test_triton_is_kept_out_of_a_process_that_draws_with_mesa(libraries, kept_out, tmp_path, monkeypatch):
+    (tmp_path / "maps").write_text(f"7f3a-7f3b r-xp 00000000 fe:00 1 {libraries}\n")
+    monkeypatch.setattr(torch_support, "_LOADED_LIBRARIES", tmp_path / "maps")
+    monkeypatch.setattr(torch_support, "sys", SimpleNamespace(modules={}))
+    torch_support.choose_device("cpu")
+    assert torch_support.sys.modules == ({"triton": None} if kept_out else {})

@@ -13,9 +13,15 @@ sys.path.append(str(Path(__file__).parents[1]))
 
 
 def run(folder, report):
+    import CardiacEPCore
     from CardiacEPCore.runtime.requirements import missing
     from CardiacEPCore.ui.installing import ensure_requirements
 
+    # Even in testing mode, the launcher puts installed extensions first on Python's path.
+    loaded = Path(CardiacEPCore.__file__).parents[1]
+    if not any(map(loaded.samefile, slicer.app.commandOptions().additionalModulePaths)):
+        print(f"This Slicer has the extension installed. Uninstall it, or test it with MODULES={loaded}", file=report)
+        return False
     # In testing mode Slicer answers every question with yes.
     if missing() and os.environ.get("INSTALL") != "yes":
         names = ", ".join(required.name for required in missing())
@@ -26,7 +32,7 @@ def run(folder, report):
     from application.checks import Checks
     from application.window import Window
 
-    print(f"Slicer {slicer.app.applicationVersion}, {slicer.util.modulePath('CardiacEPSuite')}", file=report)
+    print(f"Slicer {slicer.app.applicationVersion}, {loaded}", file=report)
     Checks.window = Window(folder)
     tests = unittest.defaultTestLoader.loadTestsFromTestCase(Checks)
     return unittest.TextTestRunner(report, verbosity=2).run(tests).wasSuccessful()

@@ -6,7 +6,9 @@ so arrays cross through the buffer protocol and DLPack instead.
 
 from __future__ import annotations
 
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +18,14 @@ from CardiacEPCore.errors import InputError
 
 if TYPE_CHECKING:
     import torch
+
+_LOADED_LIBRARIES = Path("/proc/self/maps")
+
+
+def _keep_triton_out() -> None:
+    """On Linux, torch's optimisers import triton, whose LLVM crashes a process that draws with Mesa's."""
+    if _LOADED_LIBRARIES.exists() and b"libLLVM" in _LOADED_LIBRARIES.read_bytes():
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 def require_torch(purpose: str) -> None:
@@ -31,6 +41,7 @@ def choose_device(name: str = "auto") -> torch.device:
     """Return the device called "cpu" or "gpu"; "auto" is the GPU when there is one."""
     import torch
 
+    _keep_triton_out()
     if name == "cpu":
         return torch.device("cpu")
     if torch.cuda.is_available():

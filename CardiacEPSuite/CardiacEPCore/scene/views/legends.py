@@ -11,7 +11,7 @@ from CardiacEPCore.scene.views.layouts import LINKED_VIEWS
 
 _LETTERS, _FITTED = "CardiacEP.Letters", "CardiacEP.Fitted"
 _TITLE_LETTERS = 14
-_LETTER_WIDTH = 0.0105
+_LETTER_WIDTH = 0.0085
 """As a share of the width of all the views."""
 
 
