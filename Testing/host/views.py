@@ -109,9 +109,6 @@ class _View:
             legend.Modified()
         return self
 
-    def legends(self):
-        return legend_titles(self.window)
-
     def close(self):
         self.group.SetMRMLDisplayableNode(None)
         self.window.Finalize()
@@ -188,7 +185,7 @@ def _draw_3d(scene, name, size, screen, subject):
     view.renderer.SetUseDepthPeeling(node.GetUseDepthPeeling())
     view.renderer.ResetCameraClippingRange()
     pixels = capture(view.window)
-    if titles := view.legends():
+    if titles := legend_titles(view.window):
         screen.legends[name] = titles
     if name == "1":
         screen.shapes = _showing(scene, node)
@@ -218,7 +215,7 @@ def _draw_slice(scene, name, size, screen):
         for prop in (actor, *props):
             view.renderer.AddViewProp(prop)
     pixels = capture(view.window)
-    if titles := view.legends():
+    if titles := legend_titles(view.window):
         screen.legends[name] = titles
     view.close()
     logic.SetMRMLScene(None)

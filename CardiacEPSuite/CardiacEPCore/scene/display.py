@@ -10,10 +10,9 @@ from CardiacEPCore.arrays import BoolArray
 from CardiacEPCore.colours import NO_VALUE, ColourScale
 from CardiacEPCore.geometry import polydata
 from CardiacEPCore.scene.hierarchy import keep_out_of_tree
-from CardiacEPCore.scene.host import Node, remove_node
+from CardiacEPCore.scene.host import COLOURS, Node, remove_node
 from CardiacEPCore.scene.reading import DISPLAY_PREFIX
 from CardiacEPCore.scene.views.legends import legend_of, set_legend
-from CardiacEPCore.scene.views.opening import COLOURS
 from CardiacEPCore.scene.views.visibility import force
 
 _GREY = "CardiacEP.grey"

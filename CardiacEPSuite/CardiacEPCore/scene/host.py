@@ -1,4 +1,4 @@
-"""The scene: Slicer's own on the desktop, or one made here on slicer-core."""
+"""The scene: Slicer's own on the desktop, or one made here on slicer-core. Imported at start-up."""
 
 import shutil
 import tempfile
@@ -17,6 +17,8 @@ from CardiacEPCore.runtime.scratch import scratch
 Node = Any
 Scene = Any
 
+COLOURS = "CardiacEP.colours"
+"""The role of a display node's own colour table."""
 _SPARE_BYTES = 1_000_000
 _LOGICS = ("Models", "Markups", "Volumes", "SegmentationsModule", "Sequences", "Tables", "Plots")
 
@@ -121,7 +123,7 @@ def remove_node(node: Node) -> None:
     scene = node.GetScene()
     if scene is None:
         return
-    roles = ("display", "storage", "CardiacEP.colours", "CardiacEP.parts")
+    roles = ("display", "storage", COLOURS, "CardiacEP.parts")
     helpers = [node.GetNthNodeReference(r, i) for r in roles for i in range(node.GetNumberOfNodeReferences(r))]
     # The desktop does this by itself. Elsewhere the item would outlive its node.
     hierarchy = scene.GetSubjectHierarchyNode()

@@ -14,6 +14,7 @@ from slicer.i18n import tr as _
 
 from CardiacEPCore.errors import Cancelled, InputError
 from CardiacEPCore.progress import Progress, attending
+from CardiacEPCore.scene.host import views_paused
 
 if TYPE_CHECKING:
     from CardiacEPCore.runtime.processes import Child
@@ -43,23 +44,19 @@ def _pulse() -> Any:
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Mark a stretch in which the scene may be half changed, although dialogs and progress run Qt's event loop.
-
-    The views wait for its end. Slicer would otherwise draw them all again for nearly every change to a node.
-    """
+    """Mark a stretch in which the scene may be half changed, although dialogs and progress run Qt's event loop."""
     global _at_work
     if not _at_work:
-        slicer.app.pauseRender()
         _note_loop()
         _pulse().start(_PULSE_MS)
     _at_work += 1
     try:
-        yield
+        with views_paused():
+            yield
     finally:
         _at_work -= 1
         if not _at_work:
             _pulse().stop()
-            slicer.app.resumeRender()
 
 
 def is_busy() -> bool:

@@ -1,21 +1,18 @@
 """What the desktop's views need when a scene is opened or closed. Imported at start-up."""
 
 from collections.abc import Callable
-from typing import Any
 
+from CardiacEPCore.scene.host import COLOURS, Scene, nodes_of
 from CardiacEPCore.scene.views.layouts import leave_own_layout, register_layouts, take_wanted_layout
 
-COLOURS = "CardiacEP.colours"
-"""The role of a display node's own colour table."""
 
-
-def _renew_legends(scene: Any) -> None:
+def _renew_legends(scene: Scene) -> None:
     """Put a copy in the place of each of the suite's legends.
 
     A view learns of a legend only as it is added. In a scene that is being read, that is before its colours are
     known, and before the second to fourth view exist.
     """
-    for legend in [node for node in scene.GetNodes() if node.IsA("vtkMRMLColorLegendDisplayNode")]:
+    for legend in nodes_of(scene, "vtkMRMLColorLegendDisplayNode"):
         shape, display = legend.GetDisplayableNode(), legend.GetPrimaryDisplayNode()
         if shape and display and display.GetNodeReference(COLOURS):
             copy = type(legend)()
@@ -27,18 +24,17 @@ def _renew_legends(scene: Any) -> None:
             copy.Modified()
 
 
-def _opened(scene: Any) -> None:
+def _opened(scene: Scene) -> None:
     take_wanted_layout(scene)
     _renew_legends(scene)
     # A view keeps the depth range of the last scene, which may leave out all of this one.
-    for camera in scene.GetNodes():
-        if camera.IsA("vtkMRMLCameraNode"):
-            camera.ResetClippingRange()
+    for camera in nodes_of(scene, "vtkMRMLCameraNode"):
+        camera.ResetClippingRange()
 
 
-def follow_scene(scene: Any) -> None:
+def follow_scene(scene: Scene) -> None:
     """Call once, when the application has started."""
-    due: list[Callable[[Any], None]] = []
+    due: list[Callable[[Scene], None]] = []
 
     def settled(*_: object) -> None:
         while due:
